@@ -1,0 +1,1 @@
+"""The path from a slide to its result."""

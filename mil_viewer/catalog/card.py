@@ -1,0 +1,68 @@
+"""A model's card: all that is known about it, short of its weights."""
+
+from typing import Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from mil_viewer.catalog.encoder_spec import EncoderSpec, Record
+
+FORMAT_VERSION = 1
+RESEARCH_NOTICE = "Research use only"
+
+
+class AggregatorSpec(Record):
+    name: str = "abmil"
+    feature_width: int = Field(ge=1, le=65_536)
+    hidden_width: int = Field(default=512, ge=1, le=8192)
+    attention_width: int = Field(default=128, ge=1, le=8192)
+    dropout: float = Field(default=0.25, ge=0, lt=1)
+
+
+class Calibration(Record):
+    """Set on validation slides."""
+
+    temperature: float = Field(gt=0)
+    min_probability: float
+    """A slide whose likeliest class is less likely than this is borderline."""
+    max_spread: float
+    """A slide whose probability varies more than this under dropout is unstable."""
+    far_distance: float
+    """A patch further than this from the training patches is unfamiliar."""
+    max_unfamiliar_share: float
+    strong_evidence: float
+    """A finding whose patches' log-odds add up to more than this blocks a negative verdict."""
+
+
+class ModelCard(Record):
+    format_version: int = FORMAT_VERSION
+    name: str
+    tissue: str
+    classes: tuple[str, ...] = Field(min_length=2)
+    negative_class: str | None = None
+    patch_um: float = Field(gt=0)
+    encoder: EncoderSpec
+    aggregator: AggregatorSpec
+    calibration: Calibration | None = None
+    licence: str = ""
+    notes: dict[str, str] = Field(default_factory=dict)
+    """Headed paragraphs for people: what it was trained on, and where it fails."""
+    tables: dict[str, list[list[str]]] = Field(default_factory=dict)
+    """Measured figures by caption; the first row is the header."""
+    training: dict[str, JsonValue] = Field(default_factory=dict)
+    weights_sha256: str = ""
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("two classes share a name")
+        if self.negative_class is not None and self.negative_class not in self.classes:
+            raise ValueError("the negative class is not one of the classes")
+        return self
+
+    @property
+    def temperature(self) -> float:
+        return self.calibration.temperature if self.calibration else 1.0
+
+    @property
+    def positive_classes(self) -> list[int]:
+        return [index for index, name in enumerate(self.classes) if name != self.negative_class]

@@ -1,0 +1,1 @@
+"""Bags of features, and the cache that holds them."""

@@ -1,0 +1,15 @@
+"""A slide as the aggregator sees it."""
+
+from dataclasses import dataclass
+
+from mil_viewer.arrays import Floats
+from mil_viewer.slide.grid import Patches
+
+
+@dataclass(frozen=True)
+class Bag:
+    features: Floats
+    """(N, D), in row-major order whatever order they were encoded in."""
+    patches: Patches
+    unreadable: int = 0
+    """Tissue patches that could not be read, and so are not in the bag."""

@@ -1,0 +1,1 @@
+"""Results, Shapley values, findings and heatmaps, in NumPy alone."""

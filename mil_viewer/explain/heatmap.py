@@ -1,0 +1,103 @@
+"""Colour a layer: a small RGBA raster that covers the slide, and the legend that reads it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mil_viewer.arrays import Floats, Pixels
+from mil_viewer.explain.colour_maps import DIVERGING, SEQUENTIAL, lookup_table
+from mil_viewer.explain.layers import ColourScale, Layer, colour_scale
+from mil_viewer.explain.result import Result
+from mil_viewer.slide.geometry import Rect
+from mil_viewer.slide.tissue import TissueMask
+
+TISSUE_RGBA = (0, 200, 170, 170)
+SMOOTH_RASTER_PX = 1536
+
+
+@dataclass(frozen=True)
+class HeatmapStyle:
+    layer: Layer = Layer.SHAPLEY
+    class_index: int = 0
+    threshold: float = 0.0
+    """Patches nearer the clear end of the scale than this, from 0 to 1, are hidden."""
+    sequential_map: str = next(iter(SEQUENTIAL))
+    diverging_map: str = next(iter(DIVERGING))
+    smooth: bool = False
+    fade_unsupported: bool = True
+    attention_by_rank: bool = False
+
+
+@dataclass(frozen=True)
+class Legend:
+    title: str
+    unit: str
+    colours: Pixels
+    """(K, 4) RGBA, from the low end to the high."""
+    ticks: tuple[str, ...] = ()
+    """Evenly spaced, with one at each end."""
+    note: str = ""
+    threshold: str = ""
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    rgba: Pixels
+    """Premultiplied, so that smoothing does not darken edges."""
+    extent: Rect
+    smooth: bool
+    legend: Legend
+
+
+def tissue_heatmap(tissue: TissueMask) -> Heatmap:
+    colours = np.array([(0, 0, 0, 0), TISSUE_RGBA], np.uint8)
+    legend = Legend("Tissue", "what the model is given to read", colours[1:])
+    return Heatmap(_raster(colours, tissue.cells.view(np.uint8)), tissue.extent, False, legend)
+
+
+def result_heatmap(result: Result, style: HeatmapStyle) -> Heatmap:
+    scale = colour_scale(result, style.layer, style.class_index, style.attention_by_rank)
+    colours = _colours(scale.positions, scale, style)
+    note = ""
+    if scale.is_signed and style.fade_unsupported:
+        probability = result.patch_probabilities[:, style.class_index]
+        support = np.where(scale.positions > 0, probability, 1 - probability)
+        colours[:, 3] = colours[:, 3] * np.interp(support, (0.25, 0.5), (0, 1))
+        note = "Faded where the patch's own probability disagrees"
+    rgba = _raster(np.vstack([colours, np.zeros((1, 4), np.uint8)]), result.patch_map.indices)
+    low = -1 if scale.is_signed else 0
+    legend = Legend(
+        scale.title,
+        scale.unit,
+        _colours(np.linspace(low, 1, 256), scale, style),
+        tuple(scale.label_at(at) for at in np.linspace(low, 1, 5).tolist()),
+        note,
+        scale.label_at(style.threshold).replace("+", "±"),
+    )
+    rgba = _smoothed(rgba) if style.smooth else rgba
+    return Heatmap(rgba, result.patch_map.extent, style.smooth, legend)
+
+
+def _colours(positions: Floats, scale: ColourScale, style: HeatmapStyle) -> Pixels:
+    table = lookup_table(style.diverging_map if scale.is_signed else style.sequential_map)
+    along = (positions + 1) / 2 if scale.is_signed else positions
+    strength = np.abs(positions)
+    colours = np.empty((len(positions), 4), np.uint8)
+    colours[:, :3] = table[(along * 256).astype(int).clip(0, 255)]
+    # Weak values fade out, so that healthy tissue stays readable under the map.
+    colours[:, 3] = 255 * np.minimum(strength / 0.6, 1) * (strength >= style.threshold)
+    return colours
+
+
+def _raster(colours: Pixels, indices: np.ndarray) -> Pixels:
+    premultiplied = cv2.cvtColor(colours[None], cv2.COLOR_RGBA2mRGBA)[0]
+    packed = premultiplied.view(np.uint32)[:, 0][indices]
+    return np.asarray(packed[..., None].view(np.uint8))
+
+
+def _smoothed(rgba: Pixels) -> Pixels:
+    """Round off the diamonds that the painter's bilinear scaling would make by itself."""
+    factor = min(max(SMOOTH_RASTER_PX // max(rgba.shape), 1), 6)
+    larger = cv2.resize(rgba, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)
+    return np.asarray(cv2.GaussianBlur(larger, (0, 0), 0.42 * factor))

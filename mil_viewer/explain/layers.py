@@ -1,0 +1,97 @@
+"""What each layer measures, and how its values are placed on a colour scale."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from mil_viewer.arrays import Floats
+from mil_viewer.explain.result import Result
+
+SHAPLEY_RANGE = 100.0
+"""The scale is linear up to 1/100 of the slide's largest value, and logarithmic beyond."""
+LEAST_ATTENTION = 0.1
+
+
+class Layer(StrEnum):
+    SHAPLEY = "shapley"
+    ATTENTION = "attention"
+    PROBABILITY = "probability"
+    TISSUE = "tissue"
+    NONE = "none"
+
+
+MEASURES = (Layer.SHAPLEY, Layer.ATTENTION, Layer.PROBABILITY)
+
+
+@dataclass(frozen=True)
+class ColourScale:
+    title: str
+    unit: str
+    positions: Floats
+    """Each patch's place on the scale: -1 to 1 if it is signed, otherwise 0 to 1."""
+    label_at: Callable[[float], str]
+    """The real value at a place on the scale."""
+    is_signed: bool = False
+
+
+def measure(result: Result, layer: Layer, class_index: int) -> Floats:
+    """Return each patch's value. Attention is given as a multiple of an even share."""
+    if layer is Layer.ATTENTION:
+        return result.attention * len(result.patches)
+    return (result.shapley if layer is Layer.SHAPLEY else result.patch_probabilities)[
+        :, class_index
+    ]
+
+
+def layer_title(result: Result, layer: Layer, class_index: int) -> str:
+    name = result.card.classes[class_index]
+    titles = {Layer.SHAPLEY: f"Shapley value for {name}", Layer.ATTENTION: "Attention"}
+    return titles.get(layer, f"Probability of {name}")
+
+
+def format_value(layer: Layer, value: float) -> str:
+    if layer is Layer.PROBABILITY:
+        return format_probability(value)
+    if layer is Layer.ATTENTION:
+        return "<0.001×" if value < 0.001 else f"{_two_digits(value)}×"
+    return f"{'−' if value < 0 else '+'}{_two_digits(abs(value))}" if value else "0"
+
+
+def format_probability(value: float) -> str:
+    """No model is certain, so rounding never shows it so."""
+    return ">99%" if value > 0.99 else "<1%" if value < 0.01 else f"{value:.0%}"
+
+
+def colour_scale(result: Result, layer: Layer, class_index: int, by_rank: bool) -> ColourScale:
+    title, values = layer_title(result, layer, class_index), measure(result, layer, class_index)
+    if layer is Layer.PROBABILITY:
+        return ColourScale(title, "each patch alone", values, "{:.0%}".format)
+    if layer is Layer.SHAPLEY:
+        unit = "log-odds" if len(result.card.classes) == 2 else "logits"
+        knee, reach = (np.abs(values).max() or 1) / SHAPLEY_RANGE, math.asinh(SHAPLEY_RANGE)
+        return ColourScale(
+            title,
+            unit,
+            np.arcsinh(values / knee) / reach,
+            lambda at: format_value(layer, knee * math.sinh(at * reach)),
+            is_signed=True,
+        )
+    if by_rank:
+        ranks = np.searchsorted(np.sort(values), values) / max(len(values) - 1, 1)
+        return ColourScale(title, "percentile in this slide", ranks, lambda at: f"{100 * at:.0f}")
+    span = max(values.max(), 1 / LEAST_ATTENTION) / LEAST_ATTENTION
+    return ColourScale(
+        title,
+        "times the average patch's",
+        np.log(np.maximum(values / LEAST_ATTENTION, 1)) / math.log(span),
+        lambda at: format_value(layer, LEAST_ATTENTION * span**at),
+    )
+
+
+def _two_digits(value: float) -> str:
+    if value < 1e-4:
+        return f"{value:.0e}".replace("e-0", "e-")
+    return f"{value:,.{max(1 - math.floor(math.log10(value)), 0)}f}"

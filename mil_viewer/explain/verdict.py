@@ -1,0 +1,63 @@
+"""Decide whether a result earns a verdict, and say so in plain words."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mil_viewer.explain.result import Result
+
+CONFIDENT = "Confident"
+UNCERTAIN = "Uncertain"
+UNFAMILIAR = "Outside this model's experience"
+UNCALIBRATED = "Not calibrated; tissue not checked"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    prediction: str | None
+    """The class, or None where the model should not be believed."""
+    confidence: str
+    reason: str
+    provisional: str = ""
+    """For part of a slide, how much of it has been analysed."""
+
+    @property
+    def headline(self) -> str:
+        if self.prediction is None:
+            return self.confidence
+        name = self.prediction[:1].upper() + self.prediction[1:]
+        return f"{name} so far" if self.provisional else name
+
+
+def judge(result: "Result") -> Verdict:
+    share = min(int(100 * result.share_analysed), 99)
+    provisional = "" if result.is_complete else f"Provisional: {share}% of the tissue analysed"
+    if doubt := _doubt(result):
+        return Verdict(None, *doubt, provisional)
+    confidence = CONFIDENT if result.card.calibration else UNCALIBRATED
+    reason = f"{count(result.unreadable, 'patch')} could not be read." if result.unreadable else ""
+    return Verdict(result.likeliest_class, confidence, reason, provisional)
+
+
+def count(number: int, noun: str) -> str:
+    plural = f"{noun}es" if noun.endswith(("ch", "ss")) else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def _doubt(result: "Result") -> tuple[str, str] | None:
+    calibration = result.card.calibration
+    if calibration and result.unfamiliar_share > calibration.max_unfamiliar_share:
+        share = f"{result.unfamiliar_share:.0%}"
+        return UNFAMILIAR, f"{share} of the patches look unlike the tissue it was trained on."
+    if result.likeliest_class == result.card.negative_class:
+        if strong := len(result.strong_findings):
+            reason = "The slide as a whole scores as negative, but part of it does not."
+            return f"{UNCERTAIN}: check {count(strong, 'finding')}", reason
+        if result.unreadable:
+            reason = "A lesion could lie in the part that was not read."
+            return f"{UNCERTAIN}: {count(result.unreadable, 'patch')} unreadable", reason
+    if calibration and result.probabilities.max() < calibration.min_probability:
+        return UNCERTAIN, "The probability is borderline."
+    if calibration and (result.spread or 0) > calibration.max_spread:
+        return UNCERTAIN, "Repeated passes disagree."
+    return None

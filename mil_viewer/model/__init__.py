@@ -1,0 +1,1 @@
+"""Encoders, aggregators and their weights."""

@@ -1,0 +1,32 @@
+"""Choose where a model runs, and in which precision."""
+
+import torch
+
+from mil_viewer.catalog.encoder_spec import Precision
+from mil_viewer.errors import ModelError
+
+
+def available_devices() -> list[str]:
+    """Return the devices of the best kind that this machine has."""
+    if torch.cuda.is_available():
+        return [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    return ["mps" if torch.backends.mps.is_available() else "cpu"]
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    available = available_devices()
+    wanted = {None: available[0], "auto": available[0], "cuda": "cuda:0"}.get(name, str(name))
+    if wanted not in (choices := dict.fromkeys([*available, "cpu"])):
+        raise ModelError(f"There is no device “{name}” here; choose from {', '.join(choices)}.")
+    return torch.device(wanted)
+
+
+def choose_dtype(device: torch.device, precision: Precision) -> torch.dtype:
+    if precision == "float32":
+        return torch.float32
+    if device.type != "cpu":
+        return torch.float16
+    # oneDNN also reports support where it only emulates bfloat16, slower than float32.
+    native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+    usable = native and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return torch.bfloat16 if usable else torch.float32

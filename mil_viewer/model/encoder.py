@@ -1,0 +1,77 @@
+"""Turn patches into features, on the fastest path that the device offers."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
+from torch.fx.proxy import TraceError
+
+from mil_viewer.arrays import Floats, Pixels
+from mil_viewer.catalog.encoder_spec import EncoderSpec, Precision
+from mil_viewer.errors import ModelError
+from mil_viewer.model.backbone import build_backbone
+from mil_viewer.model.device import choose_dtype
+
+CPU_BLOCK_PX, GPU_BLOCK_PX = 768, 2048
+"""Input pixels along one side of a batch. A CPU is fastest while a batch stays in its cache."""
+
+
+class Encoder:
+    """Any number of threads may call it at once."""
+
+    def __init__(
+        self,
+        spec: EncoderSpec,
+        weights: Mapping[str, Tensor],
+        device: torch.device,
+        precision: Precision = "auto",
+    ) -> None:
+        self.spec, self.device = spec, device
+        self.dtype = choose_dtype(device, precision)
+        self.key = f"{spec.digest('name')} {self.dtype}"
+        block_px = CPU_BLOCK_PX if device.type == "cpu" else GPU_BLOCK_PX
+        self.block_side = max(block_px // spec.input_px, 1)
+        backbone = build_backbone(spec, pretrained=False)
+        backbone.load_state_dict(weights)
+        self._network = _folded(backbone.eval()).to(device, self.dtype)
+        self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        mean, std = (torch.tensor(v, device=device).view(3, 1, 1) for v in (spec.mean, spec.std))
+        self._gain, self._offset = 1 / (255 * std), -mean / std
+        if device.type == "cuda" and precision == "float32":
+            torch.backends.cudnn.allow_tf32 = False
+
+    def __call__(self, patches: Pixels) -> Floats:
+        """(B, H, W, 3) uint8 -> (B, D), already in the precision that the cache keeps."""
+        try:
+            return self._encode(patches)
+        except torch.OutOfMemoryError as error:
+            if len(patches) == 1:
+                raise ModelError(f"{self.spec.name} does not fit on {self.device}.") from error
+        return np.concatenate([self(half) for half in np.array_split(patches, 2)])
+
+    @torch.inference_mode()
+    def _encode(self, patches: Pixels) -> Floats:
+        pixels = torch.from_numpy(patches)
+        if self.device.type == "cuda":
+            pixels = pixels.pin_memory()
+        pixels = pixels.to(self.device, non_blocking=self.device.type == "cuda").permute(0, 3, 1, 2)
+        if pixels.shape[-1] != self.spec.input_px:
+            # Only the CPU resizes uint8, and it does so several times faster than float.
+            pixels = pixels if self.device.type == "cpu" else pixels.float()
+            size = (self.spec.input_px,) * 2
+            pixels = nn.functional.interpolate(pixels, size, mode="bilinear", antialias=True)
+        normalised = pixels.float().mul_(self._gain).add_(self._offset).to(self.dtype)
+        stored = torch.float32 if self.dtype == torch.float32 else torch.float16
+        return np.asarray(self._network(normalised).to(stored).cpu().numpy())
+
+
+def _folded(network: nn.Module) -> nn.Module:
+    """Fold each batch norm into the convolution before it."""
+    if not any(type(module) is nn.BatchNorm2d for module in network.modules()):
+        return network
+    try:
+        return fuse(network, inplace=True)
+    except TraceError:
+        return network

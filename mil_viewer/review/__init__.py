@@ -1,0 +1,1 @@
+"""The user's own work on a slide."""

@@ -1,0 +1,1 @@
+"""Readers, pyramid geometry, colour, the tissue mask and the patch grid."""

@@ -1,0 +1,103 @@
+"""Patches: where they lie, and their pixels."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mil_viewer.arrays import Ints, Mask, Pixels
+from mil_viewer.errors import ScaleNeededError, SlideError
+from mil_viewer.slide.geometry import Rect
+from mil_viewer.slide.slide import Slide
+from mil_viewer.slide.tissue import TissueMask
+
+MIN_TISSUE_SHARE = 0.2
+MAX_UPSAMPLING = 2.1
+"""A slide may be one objective step coarser than a model's input, and no more."""
+MAX_PATCHES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Patches:
+    coords: Ints
+    """(N, 2) level-0 x and y of each top-left corner."""
+    size: int
+    """Level-0 pixels along one side."""
+
+    def __len__(self) -> int:
+        return len(self.coords)
+
+    def __getitem__(self, chosen: Ints | Mask) -> "Patches":
+        return Patches(self.coords[chosen], self.size)
+
+    def rect(self, index: int) -> Rect:
+        x, y = self.coords[index].tolist()
+        return Rect(x, y, self.size, self.size)
+
+    def extent(self) -> Rect:
+        low, high = self.coords.min(axis=0), self.coords.max(axis=0) + self.size
+        return Rect(*low.tolist(), *(high - low).tolist())
+
+    def touching(self, region: Rect) -> Mask:
+        x, y = self.coords.T
+        across = (x < region.right) & (x + self.size > region.x)
+        return np.asarray(across & (y < region.bottom) & (y + self.size > region.y))
+
+    def keys(self) -> Ints:
+        """Return one integer a patch, which sorts in row-major order."""
+        x, y = self.coords.astype(np.int64).T
+        return np.asarray((y << 32) + x)
+
+
+def patch_size_level0(slide: Slide, patch_um: float, input_px: int) -> int:
+    name = slide.path.name
+    if slide.mpp is None:
+        stated = slide.info.stated_mpp
+        problem = f"states an implausible scale ({stated:.3g} µm/px)" if stated else "has no scale"
+        raise ScaleNeededError(f"{name} {problem}, so analysis needs its micrometres per pixel.")
+    if slide.mpp > MAX_UPSAMPLING * patch_um / input_px:
+        raise SlideError(
+            f"{name} is too coarse for this model: it has {slide.mpp:.3g} µm/px, "
+            f"and the model reads {patch_um / input_px:.3g} µm/px."
+        )
+    return round(patch_um / slide.mpp)
+
+
+def tissue_grid(tissue: TissueMask, size: int) -> Patches:
+    """Return the cells of the lattice from (0, 0) that hold tissue, in row-major order."""
+    columns, rows = tissue.extent.cells(size)
+    if len(columns) * len(rows) > 10 * MAX_PATCHES:
+        raise SlideError(f"At this scale the slide exceeds the limit of {MAX_PATCHES:,} patches.")
+    edges_x = np.arange(columns.start, columns.stop + 1) * size
+    edges_y = np.arange(rows.start, rows.stop + 1) * size
+    height, width = tissue.cells.shape
+    at_x = np.rint((edges_x - tissue.x) / tissue.pitch).astype(int)
+    at_y = np.rint((edges_y - tissue.y) / tissue.pitch).astype(int)
+    # On a very large slide, a patch can be smaller than one cell of the mask.
+    left, top = at_x[:-1], at_y[:-1]
+    right, bottom = np.maximum(at_x[1:], left + 1), np.maximum(at_y[1:], top + 1)
+    total = cv2.integral(tissue.cells.view(np.uint8))
+
+    def above_left(y: Ints, x: Ints) -> Ints:
+        return np.asarray(total[np.ix_(y.clip(0, height), x.clip(0, width))])
+
+    covered = above_left(bottom, right) - above_left(top, right)
+    covered -= above_left(bottom, left) - above_left(top, left)
+    row, column = np.nonzero(covered >= MIN_TISSUE_SHARE * np.outer(bottom - top, right - left))
+    if len(row) > MAX_PATCHES:
+        raise SlideError(f"At this scale the slide exceeds the limit of {MAX_PATCHES:,} patches.")
+    return Patches(np.column_stack([edges_x[column], edges_y[row]]), size)
+
+
+def read_patches(slide: Slide, patches: Patches, input_px: int) -> Pixels:
+    """Return (N, side, side, 3) for neighbouring patches, with one read of the best level.
+
+    The side is the patch's size at that level: the encoder resizes it on its own device.
+    """
+    level = slide.level_for(patches.size / input_px)
+    downsample = slide.levels[level].downsample
+    side = round(patches.size / downsample)
+    corners = np.rint(patches.coords / downsample).astype(int)
+    low, high = corners.min(axis=0), corners.max(axis=0) + side
+    block = slide.read_level(level, *low.tolist(), *(high - low).tolist())
+    return np.stack([block[y : y + side, x : x + side] for x, y in corners - low])

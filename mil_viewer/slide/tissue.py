@@ -1,0 +1,134 @@
+"""Tell tissue from glass, ink and coverslip edges. Missed tissue is the worse error."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mil_viewer.arrays import Floats, Mask, Pixels
+from mil_viewer.errors import SlideError
+from mil_viewer.slide.geometry import Rect
+from mil_viewer.slide.slide import Slide
+
+OVERVIEW_PX = 2048
+FINEST_CELL_UM = 6.0
+RETRY_PIECE_PX = 64
+TYPICAL_SECTION_UM = 20_000
+"""Sizes the clean-up of a slide with no scale, whose mask is shown but never analysed."""
+FAT_CELL_UM = 130
+SPECK_UM = 60
+
+
+@dataclass(frozen=True)
+class TissueMask:
+    cells: Mask
+    x: float
+    y: float
+    pitch: float
+    """Level-0 pixels along one cell."""
+
+    @property
+    def extent(self) -> Rect:
+        rows, columns = self.cells.shape
+        return Rect(self.x, self.y, columns * self.pitch, rows * self.pitch)
+
+
+def detect_tissue(slide: Slide, checkpoint: Callable[[], None] = lambda: None) -> TissueMask:
+    longest = max(slide.bounds.width, slide.bounds.height)
+    mpp = slide.mpp or TYPICAL_SECTION_UM / longest
+    wanted = max(longest / OVERVIEW_PX, FINEST_CELL_UM / mpp, 1)
+    # A level a little coarser than wanted is far cheaper than shrinking the one below it.
+    level = slide.level_for(wanted * 1.5)
+    shrink = max(math.ceil(wanted / slide.levels[level].downsample - 0.01), 1)
+    pitch = slide.levels[level].downsample * shrink
+    columns, rows = slide.bounds.cells(pitch)
+    pixels, unreadable = _overview(slide, level, shrink, columns, rows, checkpoint)
+    # What cannot be seen may be tissue: analysis tries it, and counts what it cannot read.
+    cells = tissue_in(pixels, pitch * mpp) | unreadable
+    return TissueMask(cells, columns.start * pitch, rows.start * pitch, pitch)
+
+
+def _overview(
+    slide: Slide, level: int, shrink: int, columns: range, rows: range, check: Callable[[], None]
+) -> tuple[Pixels, Mask]:
+    unreadable = np.zeros((len(rows), len(columns)), bool)
+    try:
+        return slide.read_shrunk(level, shrink, columns, rows, check), unreadable
+    except SlideError as error:
+        first_error = error
+    pixels = np.full((*unreadable.shape, 3), 255, np.uint8)
+    for top in range(0, len(rows), RETRY_PIECE_PX):
+        for left in range(0, len(columns), RETRY_PIECE_PX):
+            down, across = slice(top, top + RETRY_PIECE_PX), slice(left, left + RETRY_PIECE_PX)
+            check()
+            try:
+                pixels[down, across] = slide.read_shrunk(level, shrink, columns[across], rows[down])
+            except SlideError:
+                unreadable[down, across] = True
+    if unreadable.all():
+        raise first_error
+    return pixels, unreadable
+
+
+def tissue_in(pixels: Pixels, mpp: float) -> Mask:
+    """Return the tissue in an RGB overview that has `mpp` micrometres per pixel."""
+    darkest, brightest = _channel_range(pixels)
+    is_dark_field = np.median(brightest[::4, ::4]) < 60 and (darkest > 150).mean() < 0.002
+    if is_dark_field:
+        floor = np.percentile(brightest[::4, ::4], 10)
+        return _tidied(brightest > floor + 12, mpp)
+    to_density = -np.log(np.maximum(np.arange(256), 1)[:, None] / _glass_colour(pixels))
+    density = cv2.LUT(pixels, to_density.clip(min=0).astype(np.float32).reshape(256, 1, 3))
+    least, most = _channel_range(density)
+    ink = _ink(density, least, most, brightest)
+    stained = most - least > 0.035
+    # Fat is almost colourless, but its walls are darker than the glass right beside them.
+    walls = _morph(most, cv2.MORPH_TOPHAT, 2) > 0.04
+    return _tidied((stained | walls) & ~ink, mpp)
+
+
+def _channel_range(image: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    red, green, blue = cv2.split(image)
+    return np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
+
+
+def _glass_colour(pixels: Pixels) -> Floats:
+    darkest, brightest = _channel_range(pixels)
+    flat = _morph(darkest, cv2.MORPH_GRADIENT, 2) < 8
+    blank = flat & (darkest > 170) & (brightest - darkest < 25)
+    # Scanners pad what they skipped with pure white, which is brighter than real glass.
+    for candidates in (blank & (darkest < 253), blank):
+        if candidates.mean() > 0.02:
+            return np.asarray(np.median(pixels[::3, ::3][candidates[::3, ::3]], axis=0))
+    return np.full(3, 245.0)
+
+
+def _ink(density: NDArray[Any], least: Floats, most: Floats, brightest: Pixels) -> Mask:
+    """Haematoxylin, eosin and DAB absorb green about as much as red, or more; pens do not."""
+    red, green, _ = cv2.split(density)
+    green_or_blue = red > 1.35 * green + 0.06
+    grey_or_black = (least > 0.35) & (most - least < 0.12 * most) | (brightest < 35)
+    strokes = _morph((green_or_blue | grey_or_black).view(np.uint8), cv2.MORPH_OPEN, 1)
+    return np.asarray(_morph(strokes, cv2.MORPH_DILATE, 3), bool)
+
+
+def _tidied(evidence: Mask, mpp: float) -> Mask:
+    """Bridge gaps up to the size of a fat cell, then drop specks of dust."""
+    radius = min(max(round(FAT_CELL_UM / 2 / mpp), 1), 12)
+    # Closing would otherwise join tissue to a nearby edge of the image.
+    padded = np.pad(evidence, 2 * radius).view(np.uint8)
+    closed = _morph(padded, cv2.MORPH_CLOSE, radius)[(slice(2 * radius, -2 * radius),) * 2]
+    _, labels, statistics, _ = cv2.connectedComponentsWithStats(closed)
+    smallest = min(max((SPECK_UM / mpp) ** 2, 4), evidence.size / 4)
+    keep = statistics[:, cv2.CC_STAT_AREA] >= smallest
+    keep[0] = False
+    return np.asarray(keep[labels])
+
+
+def _morph(image: NDArray[Any], operation: int, radius: int) -> NDArray[Any]:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+    return cv2.morphologyEx(image, operation, disc)

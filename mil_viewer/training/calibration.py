@@ -1,0 +1,81 @@
+"""Set a model's temperature and its thresholds for doubt, on validation slides."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from mil_viewer.analysis.reading import dropout_logits, explain_readings, read_features, spread_of
+from mil_viewer.arrays import Floats, Ints
+from mil_viewer.catalog.card import Calibration, ModelCard
+from mil_viewer.cohort.bag import Bag
+from mil_viewer.explain.result import UNCALIBRATED_STRONG_EVIDENCE, Result
+from mil_viewer.explain.shapley import softmax
+from mil_viewer.model.model import Model
+
+TEMPERATURE_RANGE = (0.25, 20.0)
+WANTED_ACCURACY = 0.95
+BORDERLINE_CHOICES = (0.7, 0.75, 0.8, 0.85, 0.9)
+# Floors, so that a small or easy validation set cannot make the model doubt every slide.
+LEAST_SPREAD, LEAST_UNFAMILIAR_SHARE, LEAST_EVIDENCE = 0.1, 0.25, 3.0
+
+
+def calibrate(model: Model, bags: Iterable[Bag], labels: Ints) -> Calibration:
+    results, passes, distances = [], [], []
+    for bag in bags:
+        readings = read_features(model, bag.features)
+        results.append(explain_readings(model, bag.patches, readings))
+        passes.append(dropout_logits(model, bag.features))
+        distances.append(readings.distances)
+    logits = np.array([result.attention @ result.scores for result in results])
+    temperature = fit_temperature(logits, labels)
+    far_distance = np.quantile(np.concatenate(distances), 0.99)
+    shares = [np.mean(each > far_distance) for each in distances]
+    spreads = [spread_of(each, temperature) for each in passes]
+    calibration = Calibration(
+        temperature=temperature,
+        min_probability=_borderline(softmax(logits / temperature), labels),
+        max_spread=max(float(np.quantile(spreads, 0.98)), LEAST_SPREAD),
+        far_distance=float(far_distance),
+        max_unfamiliar_share=float(np.clip(np.quantile(shares, 0.98), LEAST_UNFAMILIAR_SHARE, 0.5)),
+        strong_evidence=UNCALIBRATED_STRONG_EVIDENCE,
+    )
+    card = model.card.model_copy(update={"calibration": calibration})
+    return calibration.model_copy(update={"strong_evidence": _evidence(card, results, labels)})
+
+
+def fit_temperature(logits: Floats, labels: Ints) -> float:
+    """Minimise log loss against Platt's softened labels, which stay sane when none is wrong."""
+    classes = logits.shape[1]
+    targets = np.eye(classes)[labels]
+    of_class = targets.sum(0)[labels, None]
+    targets = (targets * of_class + 1) / (of_class + classes)
+
+    def loss(log_temperature: float) -> float:
+        return float(-(targets * log_softmax(logits / np.exp(log_temperature), axis=1)).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(TEMPERATURE_RANGE)).x))
+
+
+def _borderline(probabilities: Floats, labels: Ints) -> float:
+    """Return the lowest cut above which the validation slides are nearly all right."""
+    is_right = probabilities.argmax(1) == labels
+    for cut in BORDERLINE_CHOICES:
+        kept = is_right[probabilities.max(1) >= cut]
+        if len(kept) and kept.mean() >= WANTED_ACCURACY:
+            return cut
+    return BORDERLINE_CHOICES[-1]
+
+
+def _evidence(card: ModelCard, results: list[Result], labels: Ints) -> float:
+    """Return what the strongest finding exceeds on one negative slide in twenty."""
+    strongest = [
+        max((finding.evidence for finding in replace(result, card=card).findings), default=0)
+        for result, label in zip(results, labels, strict=True)
+        if card.classes[label] == card.negative_class
+    ]
+    if not strongest:
+        return UNCALIBRATED_STRONG_EVIDENCE
+    return max(float(np.quantile(strongest, 0.95)), LEAST_EVIDENCE)

@@ -1,0 +1,1 @@
+"""The window and its exports: the only package that imports Qt."""

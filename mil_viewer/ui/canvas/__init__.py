@@ -1,0 +1,1 @@
+"""The slide view and the painter that it shares with exports."""

@@ -1,0 +1,120 @@
+"""Build a whole model from labelled patches, by dealing them into bags of many sizes."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from augment import augment
+from fine_tune import Labelled, fine_tune
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from mil_viewer.catalog.card import ModelCard
+from mil_viewer.cohort.bag import Bag
+from mil_viewer.model.aggregators.abmil import GatedAttention
+from mil_viewer.model.encoder import Encoder
+from mil_viewer.model.familiarity import Familiarity, standardisation
+from mil_viewer.model.model import Model
+from mil_viewer.model.weights import hash_weights
+from mil_viewer.slide.grid import Patches
+from mil_viewer.training.calibration import calibrate
+
+AUGMENTED_COPIES = 4
+STEPS, POOL_PATCHES, BAGS_A_STEP = 1500, 4096, 96
+BAG_SIZES = (16, 20_000)
+VALIDATION_SIDES, VALIDATION_BAGS = (10, 40), 600
+
+
+def build_model(
+    card: ModelCard, train: Labelled, valid: Labelled, epochs: int, work: Path
+) -> Model:
+    """Fine-tune, aggregate and calibrate. The slow first step is kept in `work` for a rerun."""
+    kept = work / f"{card.name}-encoder.safetensors"
+    if not kept.exists():
+        work.mkdir(parents=True, exist_ok=True)
+        save_file(fine_tune(card.encoder, train, valid, epochs), kept)
+    weights = load_file(kept)
+    spec = card.encoder.model_copy(update={"weights_sha256": hash_weights(weights)})
+    card = card.model_copy(update={"encoder": spec})
+    encoder = Encoder(spec, weights, torch.device("cpu"))
+    torch.manual_seed(0)
+    # The encoder knows its own training patches too well; augmented ones are more like new tissue.
+    features = torch.cat([encode(encoder, train[0], 1.0) for _ in range(AUGMENTED_COPIES)])
+    aggregator = fit_aggregator(card, features, train[1].repeat(AUGMENTED_COPIES))
+    familiarity = Familiarity(features.shape[1])
+    familiarity.fit(torch.cat([encode(encoder, train[0]), encode(encoder, train[0], 0.5)]))
+    model = Model(card, aggregator, familiarity, weights)
+    bags, labels = zip(*validation_bags(encode(encoder, valid[0]), valid[1]), strict=True)
+    return revised(model, calibration=calibrate(model, bags, np.array(labels)))
+
+
+def revised(model: Model, **changes: object) -> Model:
+    card = model.card.model_copy(update=changes)
+    return Model(card, model.aggregator, model.familiarity, model.encoder_weights)
+
+
+def encode(encoder: Encoder, patches: Tensor, jitter: float = 0) -> Tensor:
+    features = []
+    for batch in patches.split(64):
+        if jitter:
+            batch = (augment(batch, jitter) * 255).round().byte().permute(0, 2, 3, 1).contiguous()
+        features.append(torch.from_numpy(encoder(batch.numpy())).float())
+    return torch.cat(features)
+
+
+def fit_aggregator(card: ModelCard, features: Tensor, labels: Tensor) -> GatedAttention:
+    """Each step scores one pool of patches; a bag is a count for each, so huge bags are cheap."""
+    aggregator = GatedAttention(card.aggregator, len(card.classes))
+    aggregator.feature_mean, aggregator.feature_scale = standardisation(features)
+    optimiser = torch.optim.AdamW(aggregator.parameters(), weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, STEPS)
+    for _ in range(STEPS):
+        pool = torch.randint(len(features), (POOL_PATCHES,))
+        counts, bag_labels = draw_bags(labels[pool])
+        attention_logits, scores = aggregator(features[pool])
+        bag_logits = (attention_logits + counts.log()).softmax(1) @ scores
+        loss = cross_entropy(bag_logits, bag_labels) + cross_entropy(scores, labels[pool])
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+    return aggregator
+
+
+def draw_bags(labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Return counts (bags, pool) and labels. Where two lesions meet, the lower class names it."""
+    classes = int(labels.max()) + 1
+    sizes = torch.empty(BAGS_A_STEP).uniform_(*map(math.log, BAG_SIZES)).exp()
+    bag_labels = torch.arange(BAGS_A_STEP) % classes
+    wanted = torch.zeros(BAGS_A_STEP, classes)
+    for kind in range(1, classes):
+        alongside = (bag_labels > 0) & (bag_labels < kind) & (torch.rand(BAGS_A_STEP) < 0.5)
+        deposit = 2 * (0.45 * sizes) ** torch.rand(BAGS_A_STEP)
+        wanted[:, kind] = deposit * ((bag_labels == kind) | alongside)
+    wanted[:, 0] = (sizes - wanted.sum(1)).clamp(min=1)
+    counts = torch.poisson((wanted / labels.bincount())[:, labels])
+    # One sure member of the bag's own class, so that no label is left without a witness.
+    witness = torch.multinomial((labels == bag_labels[:, None]).float(), 1)
+    return counts.scatter_add_(1, witness, torch.ones(BAGS_A_STEP, 1)), bag_labels
+
+
+def validation_bags(features: Tensor, labels: Tensor) -> Iterator[tuple[Bag, int]]:
+    """Yield square mosaics, with one round deposit in each that is not normal."""
+    rng = np.random.default_rng(0)
+    by_class = [features[labels == kind].half().numpy() for kind in labels.unique()]
+    for index in range(VALIDATION_BAGS):
+        label = index % len(by_class)
+        side = round(math.exp(rng.uniform(*np.log(VALIDATION_SIDES))))
+        patches = square_of_patches(side)
+        members = rng.choice(by_class[0], side**2)
+        deposit = round(math.exp(rng.uniform(math.log(2), math.log(side**2 / 2))))
+        nearest = np.hypot(*(patches.coords - rng.uniform(0, side, 2)).T).argsort()
+        members[nearest[:deposit]] = rng.choice(by_class[label], deposit)
+        yield Bag(members, patches), label
+
+
+def square_of_patches(side: int) -> Patches:
+    return Patches(np.indices((side, side))[::-1].reshape(2, -1).T, 1)
