@@ -88,5 +88,5 @@ def spread_of(dropout_passes: Floats, temperature: float) -> float:
 
 
 def _chunks(model: Model, features: Floats) -> Iterator[Tensor]:
-    for chunk in torch.from_numpy(features).split(CHUNK_PATCHES):
+    for chunk in torch.split(torch.from_numpy(features), CHUNK_PATCHES):
         yield chunk.to(model.device).float()

@@ -30,7 +30,7 @@ class Calibration(Record):
     """A patch further than this from the training patches is unfamiliar."""
     max_unfamiliar_share: float
     strong_evidence: float
-    """A finding whose patches' log-odds add up to more than this blocks a negative verdict."""
+    """A finding with more evidence than this blocks a negative verdict."""
 
 
 class ModelCard(Record):
@@ -42,6 +42,8 @@ class ModelCard(Record):
     patch_um: float = Field(gt=0)
     encoder: EncoderSpec
     aggregator: AggregatorSpec
+    familiarity_width: int | None = Field(default=None, ge=1, le=65_536)
+    """How many of the leading features familiarity looks at; None for all."""
     calibration: Calibration | None = None
     licence: str = ""
     notes: dict[str, str] = Field(default_factory=dict)

@@ -10,12 +10,14 @@ import tifffile
 from mil_viewer.arrays import Pixels
 from mil_viewer.demo.anatomy import Anatomy, Lesion, lay_out
 from mil_viewer.demo.staining import stain
+from mil_viewer.slide.slide import Slide
 from mil_viewer.store.atomic import replacing
 from mil_viewer.store.folders import cache_folder
 
 DEMO_MODEL = "demo"
 MPP = 0.5
-TILE_PX = 256
+TILE_PX, JPEG_QUALITY = 256, 88
+GREEN_PEN = (60, 165, 145)
 DEMO_SIZE = (9216, 6144)
 DEMO_LESIONS = (
     Lesion("carcinoma", 0.27, 0.42, 760),
@@ -25,9 +27,17 @@ DEMO_LESIONS = (
 )
 
 
+def is_demo(slide: Slide) -> bool:
+    return slide.path.absolute() == _demo_path().absolute()
+
+
+def _demo_path() -> Path:
+    return cache_folder("demo") / "Synthetic lymph node.tiff"
+
+
 def demo_slide() -> Path:
     """Return the demo slide, drawing it on first use."""
-    path = cache_folder("demo") / "Synthetic lymph node.tiff"
+    path = _demo_path()
     if not path.exists():
         write_pyramid(path, draw(0, DEMO_SIZE, DEMO_LESIONS)[0])
     return path
@@ -40,7 +50,7 @@ def draw(seed: int, size: tuple[int, int], lesions: Sequence[Lesion]) -> tuple[P
     # On the glass itself, so that no picture of the slide can pass for a patient's.
     height = size[1] / 2400
     at = (round(size[0] * 0.02), round(size[1] * 0.06))
-    cv2.putText(pixels, "SYNTHETIC", at, cv2.FONT_HERSHEY_SIMPLEX, 3 * height, (150,) * 3, 6)
+    cv2.putText(pixels, "SYNTHETIC", at, cv2.FONT_HERSHEY_SIMPLEX, 3 * height, GREEN_PEN, 6)
     return pixels, anatomy
 
 
@@ -52,7 +62,7 @@ def write_pyramid(path: Path, pixels: Pixels) -> None:
                 pixels,
                 tile=(TILE_PX, TILE_PX),
                 compression="jpeg",
-                compressionargs={"level": 88},
+                compressionargs={"level": JPEG_QUALITY},
                 subfiletype=int(downsample > 1),
                 resolution=(1e4 / (MPP * downsample),) * 2,
                 resolutionunit="centimeter",

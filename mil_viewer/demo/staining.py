@@ -45,7 +45,7 @@ def stain(rng: np.random.Generator, anatomy: Anatomy) -> Pixels:
     ground[Zone.FAT] = (1, 5)
     unevenness = 1 + 0.08 * smooth_noise(rng, anatomy.zones.shape, 40)
     coarse = (ground[anatomy.zones] * unevenness[..., None]).astype(np.uint8)
-    amounts = np.asarray(cv2.resize(coarse, None, fx=CELL_PX, fy=CELL_PX))
+    amounts = np.asarray(cv2.resize(coarse, None, fx=CELL_PX, fy=CELL_PX), np.uint8)
     _draw_fat(rng, amounts, anatomy)
     _draw_fibres(rng, amounts, anatomy)
     for zone, look in LOOKS.items():

@@ -14,8 +14,8 @@ SEQUENTIAL = {
 }
 # Against, then for. None of these hues occurs in H&E, and zero is clear rather than white.
 DIVERGING = {
-    "Blue – amber": ("0047d6", "2e9bff", "9fe0ff", "fff3a8", "ffd21f", "ff8a00"),
-    "Blue – red": ("053a9e", "3b86d9", "b8dcf5", "ffd9b8", "ff6a3d", "d90000"),
+    "Blue/amber": ("0047d6", "2e9bff", "9fe0ff", "fff3a8", "ffd21f", "ff8a00"),
+    "Blue/red": ("053a9e", "3b86d9", "b8dcf5", "ffd9b8", "ff6a3d", "d90000"),
 }
 
 

@@ -18,7 +18,11 @@ class Finding:
     members: Ints
     shapley: float
     evidence: float
-    """The sum of its patches' own log-odds, which the rest of the slide cannot dilute."""
+    """The sum of its patches' own log-odds, over the log of the slide's patch count.
+
+    The largest cluster that chance throws up grows with that log. Attention, in contrast, is
+    diluted by the count itself.
+    """
 
 
 def find_lesions(
@@ -27,14 +31,14 @@ def find_lesions(
     findings = []
     for class_index in classes:
         probability = probabilities[:, class_index].clip(1 - _SUREST, _SUREST)
-        log_odds = np.log(probability / (1 - probability))
+        per_patch = np.log(probability / (1 - probability)) / np.log(max(len(probability), 3))
         suspicious = np.append(probability > OUTLINE_PROBABILITY, False)[patch_map.indices]
         labels = np.zeros(len(probability), np.int32)
         components = cv2.connectedComponents(suspicious.view(np.uint8))[1]
         labels[patch_map.indices[suspicious]] = components[suspicious]
         groups = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
         values, evidence = (
-            np.bincount(labels, each).tolist() for each in (shapley[:, class_index], log_odds)
+            np.bincount(labels, each).tolist() for each in (shapley[:, class_index], per_patch)
         )
         findings += [
             Finding(class_index, groups[label], values[label], evidence[label])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mil_viewer.arrays import Floats, Ints
-from mil_viewer.explain.layers import Layer, measure
+from mil_viewer.explain.layers import Layer, layer_title, measure
 from mil_viewer.explain.result import Result
 
 
@@ -22,3 +22,9 @@ def rank_of(values: Floats, index: int) -> int:
     """Return a patch's place, with ties broken as `top_patches` breaks them."""
     ahead = np.count_nonzero(values[:index] >= values[index])
     return int(1 + ahead + np.count_nonzero(values[index:] > values[index]))
+
+
+def describe_ranking(result: Result, layer: Layer, class_index: int, against: bool = False) -> str:
+    title = layer_title(result, layer, class_index)
+    title = title if layer is Layer.SHAPLEY else title[0].lower() + title[1:]
+    return f"Numbered: the patches with the {'lowest' if against else 'highest'} {title}."

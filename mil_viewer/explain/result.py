@@ -13,8 +13,8 @@ from mil_viewer.explain.shapley import softmax
 from mil_viewer.explain.verdict import Verdict, judge
 from mil_viewer.slide.grid import Patches
 
-UNCALIBRATED_STRONG_EVIDENCE = 10.0
-"""About two neighbouring patches at 99%."""
+UNCALIBRATED_STRONG_EVIDENCE = 1.5
+"""About three neighbouring patches at 99%, among 10,000."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,8 +28,7 @@ class ResultCache:
         if stored is None:
             return None
         arrays, note = stored
-        figures = json.loads(note)
-        return Result(self._card, self._patches, *(arrays[name] for name in _ARRAYS), **figures)
+        return Result(self._card, self._patches, **(arrays | json.loads(note)))
 
     def save(self, result: Result) -> None:
         """Keep a result, unless it lacks patches that another try might be able to read."""

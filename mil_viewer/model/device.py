@@ -27,6 +27,6 @@ def choose_dtype(device: torch.device, precision: Precision) -> torch.dtype:
     if device.type != "cpu":
         return torch.float16
     # oneDNN also reports support where it only emulates bfloat16, slower than float32.
-    native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+    native = torch.cpu._is_avx512_bf16_supported() and torch._C._has_mkldnn
     usable = native and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     return torch.bfloat16 if usable else torch.float32

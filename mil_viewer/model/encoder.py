@@ -36,7 +36,7 @@ class Encoder:
         backbone = build_backbone(spec, pretrained=False)
         backbone.load_state_dict(weights)
         self._network = _folded(backbone.eval()).to(device, self.dtype)
-        self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._network.to(memory_format=torch.channels_last)
         mean, std = (torch.tensor(v, device=device).view(3, 1, 1) for v in (spec.mean, spec.std))
         self._gain, self._offset = 1 / (255 * std), -mean / std
         if device.type == "cuda" and precision == "float32":

@@ -25,6 +25,7 @@ class Familiarity(nn.Module):
         self.register_buffer("residual_variance", torch.ones(()))
 
     def fit(self, features: Tensor) -> None:
+        features = features[:, : len(self.mean)]
         self.mean, self.scale = standardisation(features)
         standard = ((features - self.mean) * self.scale).double()
         variances, axes = torch.linalg.eigh(standard.T @ standard / len(standard))
@@ -35,7 +36,7 @@ class Familiarity(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         """(N, D) -> (N,), about 1 for a typical training patch."""
-        standard = (features - self.mean) * self.scale
+        standard = (features[:, : len(self.mean)] - self.mean) * self.scale
         along = (standard @ self.axes).square()
         residual = (standard.square().sum(1) - along.sum(1)).clamp(min=0)
         squared = (along / self.variances).sum(1) + residual / self.residual_variance

@@ -68,7 +68,7 @@ def load_model(
     # Built without initial weights, which would draw on the caller's random numbers.
     with torch.device("meta"):
         aggregator = GatedAttention(card.aggregator, len(card.classes))
-        familiarity = Familiarity(card.aggregator.feature_width)
+        familiarity = Familiarity(card.familiarity_width or card.aggregator.feature_width)
     try:
         tensors = load_file(path)
         encoder_weights = {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import cv2
 import numpy as np
@@ -22,6 +22,7 @@ from mil_viewer.slide.scale import file_scale
 PIECE_PX = 2048
 """The most that is read at once along each side, however far a read is shrunk."""
 MAX_SIDE_PX = 2_000_000
+Value = TypeVar("Value")
 
 
 class Slide:
@@ -30,7 +31,7 @@ class Slide:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._reader = open_reader(path)
-        self._reads = 0
+        self._reads = self._promised = 0
         self._closed = False
         self._idle = threading.Condition()
         self.info = self._reader.info
@@ -109,9 +110,25 @@ class Slide:
         source = self.read_shrunk(level, shrink, columns, rows)
         return np.asarray(cv2.resize(source, (width_px, height_px), interpolation=method))
 
+    def kept_open(self, work: Callable[[], Value]) -> Callable[[], Value]:
+        """Return `work`, wrapped so that `close` waits from now until it has run."""
+        with self._idle:
+            self._promised += 1
+
+        def run() -> Value:
+            try:
+                return work()
+            finally:
+                with self._idle:
+                    self._promised -= 1
+                    self._idle.notify_all()
+
+        return run
+
     def close(self) -> None:
         """Refuse new reads, wait for those under way, and release the files."""
         with self._idle:
+            self._idle.wait_for(lambda: self._promised == 0)
             if self._closed:
                 return
             self._closed = True

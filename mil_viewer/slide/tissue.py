@@ -126,7 +126,7 @@ def _tidied(evidence: Mask, mpp: float) -> Mask:
     smallest = min(max((SPECK_UM / mpp) ** 2, 4), evidence.size / 4)
     keep = statistics[:, cv2.CC_STAT_AREA] >= smallest
     keep[0] = False
-    return np.asarray(keep[labels])
+    return np.asarray(keep[np.asarray(labels, np.int32)])
 
 
 def _morph(image: NDArray[Any], operation: int, radius: int) -> NDArray[Any]:

@@ -40,4 +40,4 @@ def over_background(rgba: Pixels, background: tuple[int, int, int]) -> Pixels:
         return np.ascontiguousarray(rgba[..., :3])
     weight = alpha.astype(np.uint16)
     blended = rgba[..., :3] * weight + np.array(background, np.uint16) * (255 - weight)
-    return ((blended + 127) // 255).astype(np.uint8)
+    return np.asarray((blended + 127) // 255, np.uint8)

@@ -19,7 +19,7 @@ TEMPERATURE_RANGE = (0.25, 20.0)
 WANTED_ACCURACY = 0.95
 BORDERLINE_CHOICES = (0.7, 0.75, 0.8, 0.85, 0.9)
 # Floors, so that a small or easy validation set cannot make the model doubt every slide.
-LEAST_SPREAD, LEAST_UNFAMILIAR_SHARE, LEAST_EVIDENCE = 0.1, 0.25, 3.0
+LEAST_SPREAD, LEAST_UNFAMILIAR_SHARE, LEAST_EVIDENCE = 0.1, 0.4, 1.0
 
 
 def calibrate(model: Model, bags: Iterable[Bag], labels: Ints) -> Calibration:
@@ -31,7 +31,7 @@ def calibrate(model: Model, bags: Iterable[Bag], labels: Ints) -> Calibration:
         distances.append(readings.distances)
     logits = np.array([result.attention @ result.scores for result in results])
     temperature = fit_temperature(logits, labels)
-    far_distance = np.quantile(np.concatenate(distances), 0.99)
+    far_distance = np.quantile(np.concatenate(distances), 0.95)
     shares = [np.mean(each > far_distance) for each in distances]
     spreads = [spread_of(each, temperature) for each in passes]
     calibration = Calibration(
@@ -39,7 +39,7 @@ def calibrate(model: Model, bags: Iterable[Bag], labels: Ints) -> Calibration:
         min_probability=_borderline(softmax(logits / temperature), labels),
         max_spread=max(float(np.quantile(spreads, 0.98)), LEAST_SPREAD),
         far_distance=float(far_distance),
-        max_unfamiliar_share=float(np.clip(np.quantile(shares, 0.98), LEAST_UNFAMILIAR_SHARE, 0.5)),
+        max_unfamiliar_share=float(np.clip(np.quantile(shares, 0.98), LEAST_UNFAMILIAR_SHARE, 0.6)),
         strong_evidence=UNCALIBRATED_STRONG_EVIDENCE,
     )
     card = model.card.model_copy(update={"calibration": calibration})

@@ -6,6 +6,7 @@ Usage: python packaging/models/demo.py
 from pathlib import Path
 
 import cv2
+import imagecodecs
 import numpy as np
 import torch
 from fine_tune import Labelled
@@ -15,7 +16,7 @@ from mil_viewer.catalog.card import AggregatorSpec, ModelCard
 from mil_viewer.catalog.encoder_spec import EncoderSpec
 from mil_viewer.catalog.library import BUNDLED_FOLDER
 from mil_viewer.demo.anatomy import CELL_PX, CLASSES, LESION_ZONES, Lesion, Zone
-from mil_viewer.demo.slides import MPP, draw
+from mil_viewer.demo.slides import JPEG_QUALITY, MPP, draw
 
 PATCH_PX, INPUT_PX = 128, 64
 CARD = ModelCard(
@@ -46,9 +47,12 @@ def drawn_patches(seeds: range) -> Labelled:
         rng = np.random.default_rng(seed)
         places = rng.permutation([(0.3, 0.4), (0.45, 0.65), (0.55, 0.3), (0.7, 0.55)])
         kinds = [*LESION_ZONES] * 2
-        lesions = [Lesion(k, *at, rng.uniform(200, 600)) for k, at in zip(kinds, places, strict=True)]
+        lesions = [
+            Lesion(k, *at, rng.uniform(200, 600)) for k, at in zip(kinds, places, strict=True)
+        ]
         pixels, anatomy = draw(seed, (5120, 3584), lesions)
         small = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        small = imagecodecs.jpeg8_decode(imagecodecs.jpeg8_encode(small, JPEG_QUALITY))
         zones = cut(anatomy.zones, PATCH_PX // CELL_PX)
         shares = [np.isin(zones, each).mean((1, 2)) for each in LESION_ZONES.values()]
         label = np.select([share > 0.4 for share in shares], [1, 2])

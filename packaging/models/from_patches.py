@@ -22,10 +22,16 @@ from mil_viewer.model.weights import hash_weights
 from mil_viewer.slide.grid import Patches
 from mil_viewer.training.calibration import calibrate
 
-AUGMENTED_COPIES = 4
-STEPS, POOL_PATCHES, BAGS_A_STEP = 1500, 4096, 96
+AUGMENTED_COPIES = 2
+STEPS, POOL_PATCHES, BAGS_A_STEP = 800, 2048, 192
 BAG_SIZES = (16, 20_000)
-VALIDATION_SIDES, VALIDATION_BAGS = (10, 40), 600
+VALIDATION_SIDES, VALIDATION_BAGS = (10, 141), 600
+LEAST_SHARE = 0.015
+"""Of a bag that its deposit fills. Smaller ones drown in look-alikes, and are left to findings."""
+LOOK_ALIKE_SHARE = 0.006
+"""New normal tissue has patches that pass for a lesion. Patches that the encoder has learnt have
+none, so true lesion patches stand in for them; otherwise one patch would decide any slide."""
+SMOOTHING = 0.03
 
 
 def build_model(
@@ -44,7 +50,7 @@ def build_model(
     # The encoder knows its own training patches too well; augmented ones are more like new tissue.
     features = torch.cat([encode(encoder, train[0], 1.0) for _ in range(AUGMENTED_COPIES)])
     aggregator = fit_aggregator(card, features, train[1].repeat(AUGMENTED_COPIES))
-    familiarity = Familiarity(features.shape[1])
+    familiarity = Familiarity(card.familiarity_width or features.shape[1])
     familiarity.fit(torch.cat([encode(encoder, train[0]), encode(encoder, train[0], 0.5)]))
     model = Model(card, aggregator, familiarity, weights)
     bags, labels = zip(*validation_bags(encode(encoder, valid[0]), valid[1]), strict=True)
@@ -76,7 +82,8 @@ def fit_aggregator(card: ModelCard, features: Tensor, labels: Tensor) -> GatedAt
         counts, bag_labels = draw_bags(labels[pool])
         attention_logits, scores = aggregator(features[pool])
         bag_logits = (attention_logits + counts.log()).softmax(1) @ scores
-        loss = cross_entropy(bag_logits, bag_labels) + cross_entropy(scores, labels[pool])
+        loss = cross_entropy(bag_logits, bag_labels)
+        loss += cross_entropy(scores, labels[pool], label_smoothing=SMOOTHING)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -92,8 +99,9 @@ def draw_bags(labels: Tensor) -> tuple[Tensor, Tensor]:
     wanted = torch.zeros(BAGS_A_STEP, classes)
     for kind in range(1, classes):
         alongside = (bag_labels > 0) & (bag_labels < kind) & (torch.rand(BAGS_A_STEP) < 0.5)
-        deposit = 2 * (0.45 * sizes) ** torch.rand(BAGS_A_STEP)
-        wanted[:, kind] = deposit * ((bag_labels == kind) | alongside)
+        least = (LEAST_SHARE * sizes).clamp(min=2)
+        deposit = least * (0.9 * sizes / least) ** torch.rand(BAGS_A_STEP)
+        wanted[:, kind] = deposit * ((bag_labels == kind) | alongside) + LOOK_ALIKE_SHARE * sizes
     wanted[:, 0] = (sizes - wanted.sum(1)).clamp(min=1)
     counts = torch.poisson((wanted / labels.bincount())[:, labels])
     # One sure member of the bag's own class, so that no label is left without a witness.
@@ -110,7 +118,9 @@ def validation_bags(features: Tensor, labels: Tensor) -> Iterator[tuple[Bag, int
         side = round(math.exp(rng.uniform(*np.log(VALIDATION_SIDES))))
         patches = square_of_patches(side)
         members = rng.choice(by_class[0], side**2)
-        deposit = round(math.exp(rng.uniform(math.log(2), math.log(side**2 / 2))))
+        deposit = round(
+            math.exp(rng.uniform(*np.log([max(LEAST_SHARE * side**2, 2), side**2 / 2])))
+        )
         nearest = np.hypot(*(patches.coords - rng.uniform(0, side, 2)).T).argsort()
         members[nearest[:deposit]] = rng.choice(by_class[label], deposit)
         yield Bag(members, patches), label

@@ -26,12 +26,13 @@ CARD = ModelCard(
     encoder=EncoderSpec(
         name="lymph-node",
         architecture="resnet18.tv_in1k",
-        # The early stages carry colour, which tells a foreign stain from H&E.
         stages=(0, 1, 2, 3),
         input_px=96,
         embedded=True,
     ),
     aggregator=AggregatorSpec(feature_width=512, hidden_width=128, attention_width=64),
+    # The first two stages carry colour; the later ones have learnt to ignore the stain.
+    familiarity_width=128,
     licence="MIT; trained on PatchCamelyon (CC0) from torchvision's ResNet-18 (BSD-3-Clause)",
 )
 

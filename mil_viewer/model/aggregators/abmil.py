@@ -42,7 +42,7 @@ class GatedAttention(nn.Module):
 
     def embed(self, features: Tensor) -> Tensor:
         """(..., N, D) -> (..., N, H). It has no dropout, so repeated passes can share it."""
-        return self.projection((features - self.feature_mean) * self.feature_scale).relu()
+        return torch.relu(self.projection((features - self.feature_mean) * self.feature_scale))
 
     def read(
         self, embedded: Tensor, *, dropout: bool, generator: torch.Generator | None = None

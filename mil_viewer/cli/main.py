@@ -1,0 +1,37 @@
+"""The `mil-viewer` command. Each module imports what is slow only once its command runs."""
+
+import logging
+import sys
+
+import typer
+
+from mil_viewer.cli import demo, info, predict, snapshot, view
+from mil_viewer.cli.messages import console, explain_failure
+from mil_viewer.errors import MilViewerError
+
+COMMANDS = (view.view, demo.demo, info.info, predict.predict, snapshot.snapshot)
+
+app = typer.Typer(
+    help="View whole-slide images and watch a multiple-instance-learning model read them.\n\n"
+    "Without a command, `mil-viewer [SLIDE|FOLDER] [--model MODEL]` opens the window.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    known = {"-h", "--help", *(command.__name__ for command in COMMANDS)}
+    if not arguments or arguments[0] not in known:
+        arguments = ["view", *arguments]
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # We name the cause ourselves.
+    try:
+        app(arguments, prog_name="mil-viewer")
+    except (MilViewerError, OSError) as error:
+        console.print(explain_failure(error))
+        sys.exit(1)

@@ -1,0 +1,128 @@
+"""The canvas: a pyqtgraph view whose one item paints the slide."""
+
+from collections.abc import Callable
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter, QResizeEvent
+from PySide6.QtWidgets import QGraphicsWidget, QWidget
+
+from mil_viewer.ui.canvas.controls import Controls
+from mil_viewer.ui.canvas.legends import MARGIN, paint_legend, paint_scale_bar
+from mil_viewer.ui.canvas.marks import paint_marks
+from mil_viewer.ui.canvas.minimap import Minimap
+from mil_viewer.ui.canvas.navigator import Navigator
+from mil_viewer.ui.canvas.overlay import Overlay
+from mil_viewer.ui.canvas.painter import paint_slide
+from mil_viewer.ui.state.overlay_state import OverlayState
+from mil_viewer.ui.state.slide_state import SlideState
+from mil_viewer.ui.theme import current_theme
+from mil_viewer.ui.widgets import label
+
+
+class _SlideItem(QGraphicsWidget):
+    def __init__(self, paint: Callable[[QPainter], None]) -> None:
+        super().__init__()
+        self._paint = paint
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        self._paint(painter)
+
+
+class SlideView(QWidget):
+    def __init__(self, slides: SlideState, overlays: OverlayState, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAccessibleName("Slide")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
+        self._slides, self._overlays = slides, overlays
+        self._overlay = Overlay()
+        self.wants_minimap = True
+        self.navigator = Navigator(self)
+        self._graphics = pg.GraphicsView(self, useOpenGL=False, background=None)
+        self._graphics.setCentralItem(_SlideItem(self._paint))
+        # pyqtgraph's own navigation has no pinch and takes keys that we need, so it gets no input.
+        self._graphics.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._graphics.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._graphics.setAcceptDrops(False)
+        self._graphics.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.minimap = Minimap(self.navigator, self)
+        self.hover_label = label("", "chip", self)
+        self.hover_label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.hover_label.hide()
+        self.controls = Controls(self.navigator, self)
+        self.controls.clicked.connect(overlays.select_at)
+        self.controls.hovered.connect(self._show_value)
+        self.navigator.moved.connect(self._follow_camera)
+        slides.changed.connect(self._follow_slide)
+        overlays.changed.connect(self._follow_overlay)
+        overlays.fly_requested.connect(self.navigator.fly_to_patch)
+
+    @property
+    def is_sharp(self) -> bool:
+        camera = self.navigator.camera.in_device_pixels(self.devicePixelRatioF())
+        return self._slides.tiles is not None and self._slides.tiles.is_sharp(camera)
+
+    def toggle_minimap(self) -> None:
+        self.wants_minimap = not self.wants_minimap
+        self._place_minimap()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._graphics.resize(self.size())
+        self.navigator.resize(self.width(), self.height())
+
+    def _paint(self, painter: QPainter) -> None:
+        tiles, camera = self._slides.tiles, self.navigator.camera
+        painter.fillRect(QRectF(self.rect()), current_theme().canvas)
+        if tiles is None:
+            return
+        paint_slide(painter, tiles, self._overlay, camera, self.devicePixelRatioF())
+        paint_marks(painter, self._overlay, camera)
+        paint_scale_bar(painter, camera, tiles.pyramid.slide.mpp)
+        if self._overlay.heatmap is not None:
+            paint_legend(painter, camera, self._overlay.heatmap.source.legend)
+
+    def _redraw(self) -> None:
+        self._graphics.viewport().update()
+
+    def _follow_slide(self) -> None:
+        if self._slides.tiles is not None:
+            self._slides.tiles.arrived.connect(self._redraw)
+        self.minimap.show_slide(self._slides.tiles, self._overlay)
+        self.navigator.set_slide(self._slides.slide)
+
+    def _follow_camera(self) -> None:
+        if self._slides.tiles is not None:
+            destination = self.navigator.destination
+            self._slides.tiles.want(destination.in_device_pixels(self.devicePixelRatioF()))
+            self._overlays.analysis.look_at(destination.region)
+        self._place_minimap()
+        self.hover_label.hide()
+        self._redraw()
+
+    def _follow_overlay(self) -> None:
+        previous, self._overlay = self._overlay, self._overlays.overlay
+        if (
+            previous.heatmap is not self._overlay.heatmap
+            or previous.opacity != self._overlay.opacity
+        ):
+            self.minimap.show_slide(self._slides.tiles, self._overlay)
+            self._show_value(self.controls.pointer)
+        self._redraw()
+
+    def _place_minimap(self) -> None:
+        """Show it only while part of the slide is out of view."""
+        slide, camera = self._slides.slide, self.navigator.camera
+        view = QRectF(self.rect()).adjusted(-1, -1, 1, 1)
+        is_useful = slide is not None and not view.contains(camera.to_view(slide.bounds))
+        self.minimap.move(self.width() - self.minimap.width() - MARGIN, MARGIN)
+        self.minimap.setVisible(self.wants_minimap and is_useful)
+
+    def _show_value(self, point: QPointF | None) -> None:
+        camera, chip = self.navigator.camera, self.hover_label
+        chip.setText("" if point is None else self._overlays.value_at(*camera.to_level0(point)))
+        chip.setVisible(bool(chip.text()))
+        if point is not None:
+            chip.adjustSize()
+            x = min(int(point.x()) + 16, self.width() - chip.width())
+            chip.move(x, min(int(point.y()) + 20, self.height() - chip.height()))

@@ -1,0 +1,95 @@
+"""The Layers dock: which heatmap is shown, and how."""
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
+
+from mil_viewer.explain.colour_maps import DIVERGING, SEQUENTIAL
+from mil_viewer.explain.layers import MEASURES, Layer
+from mil_viewer.ui.state.overlay_state import OverlayState
+from mil_viewer.ui.widgets import (
+    Segments,
+    column,
+    combo,
+    label,
+    paragraph,
+    percent_slider,
+    row,
+    show_choices,
+)
+
+LAYERS = (*MEASURES, Layer.TISSUE)
+MEANINGS = {
+    Layer.SHAPLEY: "How far each patch moved the slide's score for, or against, this class.",
+    Layer.ATTENTION: "Where the model looked. This is not evidence for any class.",
+    Layer.PROBABILITY: "How much each patch, taken alone, looks like this class.",
+    Layer.TISSUE: "The tissue that was found. The model reads nothing outside it.",
+}
+
+
+class LayersPanel(QWidget):
+    def __init__(self, overlays: OverlayState) -> None:
+        super().__init__()
+        self._overlays = overlays
+        self.layers = Segments(layer.capitalize() for layer in LAYERS)
+        self.layers.chosen.connect(lambda index: overlays.show_layer(LAYERS[index]))
+        self.meaning = paragraph(role="small")
+        self.classes = combo("Class")
+        self.classes.currentIndexChanged.connect(overlays.show_class)
+        self.opacity = percent_slider("Opacity", overlays.set_opacity)
+        self.threshold = percent_slider("Hide below", lambda at: overlays.restyle(threshold=at))
+        self.opacity_value, self.threshold_value = label(role="small"), label(role="small")
+        for value in (self.opacity_value, self.threshold_value):
+            value.setFixedWidth(50)
+            value.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.colours = combo("Colours")
+        self.colours.currentTextChanged.connect(self._choose_colours)
+        self.smooth = QCheckBox("Smooth")
+        self.smooth.clicked.connect(lambda on: overlays.restyle(smooth=on))
+        self.fade = QCheckBox("Fade where the patch alone disagrees")
+        self.fade.setToolTip(
+            "<qt>Shapley values compare patches with each other, so even a healthy slide has some "
+            "that point towards disease. Fading hides those that do not look the part.</qt>"
+        )
+        self.fade.clicked.connect(lambda on: overlays.restyle(fade_unsupported=on))
+        self.by_rank = QCheckBox("Colour by rank")
+        self.by_rank.clicked.connect(lambda on: overlays.restyle(attention_by_rank=on))
+        form = QFormLayout()
+        form.setVerticalSpacing(7)
+        form.addRow(label("Class", "muted"), self.classes)
+        form.addRow(label("Opacity", "muted"), row(self.opacity, self.opacity_value, spacing=0))
+        form.addRow(
+            label("Hide below", "muted"), row(self.threshold, self.threshold_value, spacing=0)
+        )
+        form.addRow(label("Colours", "muted"), row(self.colours, self.smooth))
+        self.setLayout(column(self.layers, self.meaning, form, self.fade, self.by_rank, None))
+        overlays.changed.connect(self._refresh)
+        self._refresh()
+
+    def _choose_colours(self, name: str) -> None:
+        self._overlays.restyle(**{"diverging_map" if name in DIVERGING else "sequential_map": name})
+
+    def _refresh(self) -> None:
+        overlays = self._overlays
+        style, layer = overlays.style, overlays.style.layer
+        self.layers.show_chosen(None if overlays.hidden else LAYERS.index(layer))
+        hidden = "Overlays are hidden. Press H, or choose a layer, to bring them back."
+        self.meaning.setText(hidden if overlays.hidden else MEANINGS[layer])
+        show_choices(self.classes, overlays.analysis.card.classes, style.class_index)
+        self.classes.setEnabled(layer in (Layer.SHAPLEY, Layer.PROBABILITY))
+        is_signed = layer is Layer.SHAPLEY
+        maps = list(DIVERGING if is_signed else SEQUENTIAL)
+        chosen = style.diverging_map if is_signed else style.sequential_map
+        show_choices(self.colours, maps, maps.index(chosen))
+        for slider, value in ((self.opacity, overlays.opacity), (self.threshold, style.threshold)):
+            with QSignalBlocker(slider):
+                slider.setValue(round(100 * value))
+        self.opacity_value.setText(f"{overlays.opacity:.0%}")
+        threshold = overlays.heatmap.source.legend.threshold if overlays.heatmap else ""
+        self.threshold_value.setText(threshold if style.threshold else "Off")
+        for control in (self.threshold, self.colours, self.smooth):
+            control.setEnabled(layer in MEASURES)
+        self.smooth.setChecked(style.smooth)
+        self.fade.setChecked(style.fade_unsupported)
+        self.fade.setVisible(is_signed)
+        self.by_rank.setChecked(style.attention_by_rank)
+        self.by_rank.setVisible(layer is Layer.ATTENTION)

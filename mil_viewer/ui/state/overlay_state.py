@@ -1,0 +1,142 @@
+"""What is drawn over the tissue: the heatmap, the ranked patches and the selected one."""
+
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from mil_viewer.explain.heatmap import HeatmapStyle
+from mil_viewer.explain.layers import MEASURES, Layer, format_value, layer_title, measure
+from mil_viewer.explain.ranking import top_patches
+from mil_viewer.slide.geometry import Rect
+from mil_viewer.ui.canvas.overlay import DEFAULT_OPACITY, NUMBERED, Overlay, heatmap_for
+from mil_viewer.ui.state.analysis_state import AnalysisState
+
+RANKED = 30
+
+
+class OverlayState(QObject):
+    changed = Signal()
+    ranking_changed = Signal()
+    selection_changed = Signal()
+    fly_requested = Signal(object)
+
+    def __init__(self, analysis: AnalysisState, parent: QObject) -> None:
+        super().__init__(parent)
+        self.analysis = analysis
+        self.style = HeatmapStyle(class_index=analysis.card.positive_classes[0])
+        self.opacity = DEFAULT_OPACITY
+        self.hidden = False
+        self.numbered = True
+        self.rank_by = Layer.SHAPLEY
+        self.against = False
+        self.ranked: list[int] = []
+        self.heatmap = heatmap_for(self.style, None, None)
+        self._class_was_chosen = False
+        # A place, not an index: indices shift as a provisional result grows.
+        self._selected_point: tuple[float, float] | None = None
+        analysis.result_changed.connect(self._follow_result)
+        analysis.model_changed.connect(self._follow_model)
+
+    @property
+    def selected(self) -> int | None:
+        result, point = self.analysis.result, self._selected_point
+        return result.patch_map.patch_at(*point) if result and point else None
+
+    @property
+    def overlay(self) -> Overlay:
+        result, selected = self.analysis.result, self.selected
+        if self.hidden:
+            return Overlay()
+        if result is None:
+            return Overlay(self.heatmap, self.opacity)
+        numbered = self.ranked[:NUMBERED] if self.numbered else []
+        return Overlay(
+            self.heatmap,
+            self.opacity,
+            tuple(result.patches.rect(index) for index in numbered),
+            None if selected is None else result.patches.rect(selected),
+        )
+
+    def value_at(self, x_level0: float, y_level0: float) -> str:
+        result, layer = self.analysis.result, self.style.layer
+        index = result.patch_map.patch_at(x_level0, y_level0) if result else None
+        if result is None or index is None or self.hidden or layer not in MEASURES:
+            return ""
+        value = format_value(layer, measure(result, layer, self.style.class_index)[index])
+        return f"{layer_title(result, layer, self.style.class_index)}: {value}"
+
+    def restyle(self, **changes: Any) -> None:
+        self.style = replace(self.style, **changes)
+        self.hidden = False
+        self._recolour()
+
+    def show_layer(self, layer: Layer) -> None:
+        self.restyle(layer=layer)
+        if layer in MEASURES:
+            self.rank(layer, self.against)
+
+    def flip(self) -> None:
+        self.show_layer(Layer.ATTENTION if self.style.layer is Layer.SHAPLEY else Layer.SHAPLEY)
+
+    def show_class(self, class_index: int) -> None:
+        self._class_was_chosen = True
+        self.restyle(class_index=class_index % len(self.analysis.card.classes))
+        self.rank(self.rank_by, self.against)
+
+    def set_opacity(self, opacity: float) -> None:
+        self.opacity = min(max(opacity, 0), 1)
+        self.changed.emit()
+
+    def set_hidden(self, hidden: bool) -> None:
+        self.hidden = hidden
+        self.changed.emit()
+
+    def set_numbered(self, numbered: bool) -> None:
+        self.numbered = numbered
+        self.changed.emit()
+
+    def rank(self, by: Layer, against: bool) -> None:
+        self.rank_by, self.against = by, against
+        result, class_index = self.analysis.result, self.style.class_index
+        self.ranked = (
+            top_patches(result, by, class_index, RANKED, against=against).tolist() if result else []
+        )
+        self.ranking_changed.emit()
+        self.changed.emit()
+
+    def select_at(self, point_level0: tuple[float, float] | None) -> None:
+        self._selected_point = point_level0
+        if self.selected is None:
+            self._selected_point = None
+        self.selection_changed.emit()
+        self.changed.emit()
+
+    def visit(self, place: int) -> None:
+        """Select the patch at this place in the ranking, counted from 0, and fly to it."""
+        if self.analysis.result and self.ranked:
+            rect: Rect = self.analysis.result.patches.rect(self.ranked[place % len(self.ranked)])
+            self.select_at(rect.centre)
+            self.fly_requested.emit(rect)
+
+    def visit_next(self, step: int) -> None:
+        selected = self.selected
+        is_ranked = selected is not None and selected in self.ranked
+        self.visit(self.ranked.index(selected or 0) + step if is_ranked else 0)
+
+    def _follow_model(self) -> None:
+        self.style = replace(self.style, class_index=self.analysis.card.positive_classes[0])
+        self._class_was_chosen = False
+
+    def _follow_result(self) -> None:
+        result = self.analysis.result
+        if result is None:
+            self._selected_point = None
+        elif result.is_complete and not self._class_was_chosen:
+            self.style = replace(self.style, class_index=result.class_of_interest)
+        self._recolour()
+        self.rank(self.rank_by, self.against)
+
+    def _recolour(self) -> None:
+        self.heatmap = heatmap_for(self.style, self.analysis.result, self.analysis.tissue)
+        self.changed.emit()

@@ -1,0 +1,110 @@
+"""Read the tiles that the view wants, most urgent first, and keep them within a byte limit."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QImage
+
+from mil_viewer.errors import CancelledError, SlideError
+from mil_viewer.store.memory_cache import MemoryCache
+from mil_viewer.ui.canvas.camera import Camera
+from mil_viewer.ui.canvas.pyramid import TILE_PX, Pyramid, Tile
+
+CACHE_BYTES = 384 << 20
+RETRY_SECONDS = 3.0
+THREADS = min(os.cpu_count() or 2, 8)
+
+
+class TileLoader(QObject):
+    arrived = Signal()
+
+    def __init__(self, pyramid: Pyramid, parent: QObject) -> None:
+        super().__init__(parent)
+        self.pyramid = pyramid
+        self._cache: MemoryCache[Tile, QImage] = MemoryCache(CACHE_BYTES)
+        self._overview: dict[Tile, QImage] = {}
+        self._overview_tiles = pyramid.tiles(pyramid.top, pyramid.slide.bounds)
+        self._wanted = self._overview_tiles
+        self._reading: set[Tile] = set()
+        self._failed_at: dict[Tile, float] = {}
+        self._stopped = False
+        self._changed = threading.Condition()
+        self._threads = [threading.Thread(target=self._work, name="tiles") for _ in range(THREADS)]
+        for thread in self._threads:
+            thread.start()
+
+    def image(self, tile: Tile) -> QImage | None:
+        return self._overview.get(tile) if tile.tier == self.pyramid.top else self._cache.get(tile)
+
+    def has_failed(self, tile: Tile) -> bool:
+        return tile in self._failed_at
+
+    def is_sharp(self, camera: Camera) -> bool:
+        tiles = self.pyramid.tiles(self.pyramid.tier_for(camera.downsample), camera.region)
+        return all(self.image(tile) is not None for tile in tiles)
+
+    def want(self, camera: Camera) -> None:
+        """Queue the overview, the view from its centre out, then what a move would show next."""
+        pyramid = self.pyramid
+        tier = pyramid.tier_for(camera.downsample)
+        pitch = TILE_PX * pyramid.tiers[tier].downsample
+        centre = camera.x / pitch - 0.5, camera.y / pitch - 0.5
+        visible = pyramid.tiles(tier, camera.region)
+        visible.sort(key=lambda tile: math.dist(tile[1:], centre))
+        around = pyramid.tiles(tier, camera.region.grown(pitch / 2))
+        with self._changed:
+            self._wanted = self._overview_tiles + visible + around
+            self._changed.notify_all()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+
+    def join(self) -> None:
+        for thread in self._threads:
+            thread.join()
+        self._cache = MemoryCache(0)
+
+    def _work(self) -> None:
+        while (tile := self._next()) is not None:
+            try:
+                self._keep(tile, self.pyramid.read(tile, self._checkpoint_for(tile)))
+            except SlideError:
+                self._failed_at[tile] = time.monotonic()
+            except CancelledError:
+                continue
+            finally:
+                with self._changed:
+                    self._reading.remove(tile)
+            self.arrived.emit()
+
+    def _next(self) -> Tile | None:
+        with self._changed:
+            while not self._stopped:
+                long_ago = time.monotonic() - RETRY_SECONDS
+                for tile in self._wanted:
+                    is_due = self._failed_at.get(tile, -math.inf) < long_ago
+                    if is_due and tile not in self._reading and self.image(tile) is None:
+                        self._reading.add(tile)
+                        return tile
+                self._changed.wait(RETRY_SECONDS if self._failed_at else None)
+        return None
+
+    def _checkpoint_for(self, tile: Tile) -> Callable[[], None]:
+        def checkpoint() -> None:
+            if self._stopped or tile not in self._wanted:
+                raise CancelledError
+
+        return checkpoint
+
+    def _keep(self, tile: Tile, image: QImage) -> None:
+        if tile.tier == self.pyramid.top:
+            self._overview[tile] = image
+        else:
+            self._cache.put(tile, image, image.sizeInBytes())
+        self._failed_at.pop(tile, None)
