@@ -16,6 +16,7 @@ from mil_viewer.arrays import Floats, Ints
 from mil_viewer.cohort.bag import Bag
 from mil_viewer.cohort.feature_cache import FeatureCache
 from mil_viewer.errors import ModelError, SlideError
+from mil_viewer.model.device import limited_threads
 from mil_viewer.model.encoder import Encoder
 from mil_viewer.slide.grid import Patches, read_patches
 from mil_viewer.slide.slide import Slide
@@ -45,14 +46,15 @@ class Extraction:
     def pending(self) -> int:
         return len(self.patches) - int(np.count_nonzero(self.encoded)) - self.unreadable
 
-    def run(self, steering: Steering, on_tick: Callable[[], None] = lambda: None) -> Bag:
+    def run(self, steering: Steering, on_tick: Callable[[], None] | None = None) -> Bag:
         """Encode what the cache lacks, calling `on_tick` in this thread as blocks arrive."""
         schedule = Schedule(self.patches, ~self.encoded, self._encoder.block_side)
         try:
             with self._lanes(schedule, steering) as batches:
                 while self.pending:
                     steering.checkpoint()
-                    on_tick()
+                    if on_tick:
+                        on_tick()
                     self._collect(batches)
                     if time.monotonic() - self._saved_at > SAVE_SECONDS:
                         self._save()
@@ -86,17 +88,13 @@ class Extraction:
             except Exception as error:
                 batches.put(error)
 
-        torch.set_num_threads(cores // lanes)  # Threads started from here on inherit it.
-        try:
-            with ThreadPoolExecutor(lanes, "encode") as pool:
-                try:
-                    for lane in range(lanes):
-                        pool.submit(work, is_spare=lane > 0 and lane == lanes - 1)
-                    yield batches
-                finally:
-                    stop.set()
-        finally:
-            torch.set_num_threads(cores)
+        with limited_threads(cores // lanes), ThreadPoolExecutor(lanes, "encode") as pool:
+            try:
+                for lane in range(lanes):
+                    pool.submit(work, is_spare=lane > 0 and lane == lanes - 1)
+                yield batches
+            finally:
+                stop.set()
 
     def _encode(self, block: Ints) -> list[Batch]:
         try:

@@ -40,7 +40,7 @@ def carry_out(
     plan: Plan, model: Model, steering: Steering, on_update: Callable[[Result], None] | None
 ) -> Result:
     extraction = Extraction(plan.slide, plan.patches, model.encoder)
-    on_tick = _LiveResults(model, extraction, on_update).tick if on_update else lambda: None
+    on_tick = _LiveResults(model, extraction, steering, on_update).tick if on_update else None
     result = explain_bag(model, extraction.run(steering, on_tick))
     plan.results.save(result)
     return result
@@ -50,9 +50,14 @@ class _LiveResults:
     """Provisional results, for which each patch passes through the aggregator only once."""
 
     def __init__(
-        self, model: Model, extraction: Extraction, publish: Callable[[Result], None]
+        self,
+        model: Model,
+        extraction: Extraction,
+        steering: Steering,
+        publish: Callable[[Result], None],
     ) -> None:
         self._model, self._extraction, self._publish = model, extraction, publish
+        self._steering = steering
         count, classes = len(extraction.patches), len(model.card.classes)
         self._readings = Readings(
             *(np.empty(shape, np.float32) for shape in (count, (count, classes), count))
@@ -62,7 +67,8 @@ class _LiveResults:
 
     def tick(self) -> None:
         extraction, started = self._extraction, time.monotonic()
-        if started < self._due or not (fresh := extraction.encoded & ~self._seen).any():
+        is_due = started >= self._due or self._steering.paused
+        if not is_due or not (fresh := extraction.encoded & ~self._seen).any():
             return
         new = read_features(self._model, extraction.features[fresh])
         for column, values in zip(self._readings, new, strict=True):

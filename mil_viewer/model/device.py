@@ -1,6 +1,11 @@
-"""Choose where a model runs, and in which precision."""
+"""Choose where a model runs, in which precision, and on how many threads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 from mil_viewer.catalog.encoder_spec import Precision
 from mil_viewer.errors import ModelError
@@ -30,3 +35,20 @@ def choose_dtype(device: torch.device, precision: Precision) -> torch.dtype:
     native = torch.cpu._is_avx512_bf16_supported() and torch._C._has_mkldnn
     usable = native and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     return torch.bfloat16 if usable else torch.float32
+
+
+@contextmanager
+def limited_threads(count: int) -> Iterator[None]:
+    """Limit torch, here and in threads started meanwhile, and NumPy, whose idle threads spin."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        with _blas().limit(limits=count):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

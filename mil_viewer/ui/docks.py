@@ -44,7 +44,7 @@ class Docks:
         if has_slide and not self._is_sized:
             self._is_sized = True
             docks = list(self._docks)
-            height = self._window.centralWidget().height()
+            height = self._window.height()
             heights = [round(height * share) for share in self._docks.values()]
             self._window.resizeDocks(docks, heights, Qt.Orientation.Vertical)
             self._window.resizeDocks(docks, [WIDTH] * len(docks), Qt.Orientation.Horizontal)

@@ -27,7 +27,7 @@ def test_help_and_info_load_neither_torch_nor_qt(node):
 def test_a_snapshot_of_an_analysed_slide_needs_no_torch(node, demo_model, tmp_path):
     analyze(node, demo_model)
     loaded = modules_loaded_by("snapshot", node, "--model", "demo", "--out", tmp_path / "out.png")
-    assert "PySide6" in loaded and "torch" not in loaded
+    assert "PySide6.QtGui" in loaded and "torch" not in loaded
 
 
 def test_info_as_json(cli, node):
