@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from mil_viewer.explain.shapley import shapley_values
     from mil_viewer.model.model import load_model
     from mil_viewer.review.opening import open_slide
+    from mil_viewer.training.api import train
 
-__all__ = ["MilViewerError", "analyze", "load_model", "open_slide", "shapley_values"]
+__all__ = ["MilViewerError", "analyze", "load_model", "open_slide", "shapley_values", "train"]
 
 _HOMES = {
     "MilViewerError": "errors",
@@ -18,6 +19,7 @@ _HOMES = {
     "load_model": "model.model",
     "open_slide": "review.opening",
     "shapley_values": "explain.shapley",
+    "train": "training.api",
 }
 
 

@@ -14,7 +14,11 @@ class ScaleNeededError(SlideError):
 
 
 class ModelError(MilViewerError):
-    """A model or an encoder cannot be found or loaded."""
+    """A model cannot be found, loaded or run."""
+
+
+class EncoderError(ModelError):
+    """An encoder's weights cannot be had, or do not load."""
 
 
 class CancelledError(Exception):

@@ -12,7 +12,7 @@ from mil_viewer.cohort.bag import Bag
 from mil_viewer.errors import ModelError
 from mil_viewer.explain.result import Result
 from mil_viewer.explain.shapley import class_contrasts, shapley_values
-from mil_viewer.model.aggregators.abmil import PatchOutputs
+from mil_viewer.model.aggregators.abmil import GatedAttention, PatchOutputs
 from mil_viewer.model.model import Model
 from mil_viewer.slide.grid import Patches
 
@@ -60,13 +60,17 @@ def explain_readings(
 
 @torch.inference_mode()
 def read_features(model: Model, features: Floats) -> Readings:
-    parts = [
-        (*model.aggregator(chunk), model.familiarity(chunk)) for chunk in _chunks(model, features)
-    ]
-    readings = Readings(*(torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True)))
+    distances = torch.cat([model.familiarity(chunk) for chunk in _chunks(features, model.device)])
+    columns = (*patch_outputs(model.aggregator, features), distances)
+    readings = Readings(*(column.cpu().numpy() for column in columns))
     if not np.isfinite(readings.scores).all():
         raise ModelError(f"{model.card.name} gave scores that are not numbers.")
     return readings
+
+
+@torch.inference_mode()
+def patch_outputs(aggregator: GatedAttention, features: Floats) -> PatchOutputs:
+    return _joined([aggregator(each) for each in _chunks(features, aggregator.feature_mean.device)])
 
 
 @torch.inference_mode()
@@ -74,12 +78,11 @@ def dropout_logits(model: Model, features: Floats) -> Floats:
     """Return the slide's logits (passes, C) with dropout on. The seed is fixed."""
     generator = torch.Generator(model.device).manual_seed(0)
     passes: list[list[PatchOutputs]] = [[] for _ in range(DROPOUT_PASSES)]
-    for chunk in _chunks(model, features):
+    for chunk in _chunks(features, model.device):
         embedded = model.aggregator.embed(chunk)
         for outputs in passes:
             outputs.append(model.aggregator.read(embedded, dropout=True, generator=generator))
-    joined = (PatchOutputs(*map(torch.cat, zip(*outputs, strict=True))) for outputs in passes)
-    return torch.stack([outputs.pooled() for outputs in joined]).cpu().numpy()
+    return torch.stack([_joined(outputs).pooled() for outputs in passes]).cpu().numpy()
 
 
 def spread_of(dropout_passes: Floats, temperature: float) -> float:
@@ -87,6 +90,10 @@ def spread_of(dropout_passes: Floats, temperature: float) -> float:
     return float(probabilities[:, probabilities.mean(0).argmax()].std())
 
 
-def _chunks(model: Model, features: Floats) -> Iterator[Tensor]:
+def _joined(chunks: list[PatchOutputs]) -> PatchOutputs:
+    return PatchOutputs(*map(torch.cat, zip(*chunks, strict=True)))
+
+
+def _chunks(features: Floats, device: torch.device) -> Iterator[Tensor]:
     for chunk in torch.split(torch.from_numpy(features), CHUNK_PATCHES):
-        yield chunk.to(model.device).float()
+        yield chunk.to(device).float()

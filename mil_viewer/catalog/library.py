@@ -13,6 +13,7 @@ from mil_viewer.errors import ModelError
 from mil_viewer.store.folders import models_folder
 
 DEFAULT_MODEL = "lymph-node"
+ENCODER_PREFIX = "encoder."
 CARD_KEY = "mil_viewer"
 MODEL_SUFFIX = ".safetensors"
 BUNDLED_FOLDER = Path(str(files("mil_viewer.resources"))) / "models"

@@ -5,11 +5,20 @@ import sys
 
 import typer
 
-from mil_viewer.cli import demo, info, predict, snapshot, view
+from mil_viewer.cli import demo, evaluate, extract, info, predict, snapshot, train, view
 from mil_viewer.cli.messages import console, explain_failure
 from mil_viewer.errors import MilViewerError
 
-COMMANDS = (view.view, demo.demo, info.info, predict.predict, snapshot.snapshot)
+COMMANDS = (
+    view.view,
+    demo.demo,
+    info.info,
+    predict.predict,
+    snapshot.snapshot,
+    extract.extract,
+    train.train,
+    evaluate.evaluate,
+)
 
 app = typer.Typer(
     help="View whole-slide images and watch a multiple-instance-learning model read them.\n\n"

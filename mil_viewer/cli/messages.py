@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -30,3 +31,15 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     ) as bar:
         task = bar.add_task(title, total=1)
         yield lambda share: bar.update(task, completed=share)
+
+
+def narrate(event: dict[str, Any]) -> None:
+    """Say what a training or evaluation run has just done."""
+    if event["event"] == "epoch":
+        console.print(
+            "{run}, epoch {number}, round {round}, M = {pseudo_bags}: loss {train_loss:.3f}; "
+            "validation loss {valid_loss:.3f}, AUC {valid_auc:.3f}".format(**event)
+        )
+    else:
+        place = "[{done}/{total}] ".format(**event) if event["event"] == "slide" else ""
+        console.print(place + event["text"])

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -23,3 +24,41 @@ Precision = Annotated[
 IgnoreReview = Annotated[
     bool, typer.Option("--ignore-review", help="Ignore what is saved in the slide's review.")
 ]
+Slides = Annotated[list[Path], typer.Argument(metavar="SLIDE|FOLDER...")]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", help="A Dask scheduler's address, to run on a cluster.")
+]
+Encoder = Annotated[
+    str | None,
+    typer.Option(
+        "--encoder",
+        help="resnet50-trunc, lymph-node, a timm or Hugging Face name, or a folder.",
+        show_default="resnet50-trunc",
+    ),
+]
+PatchUm = Annotated[
+    float | None,
+    typer.Option(
+        "--patch-um", min=1, max=10_000, help="A patch's side, in µm.", show_default="128"
+    ),
+]
+PatchPx = Annotated[
+    int | None,
+    typer.Option(
+        "--patch-px", min=16, max=2048, help="Its side as encoded.", show_default="the encoder's"
+    ),
+]
+Table = Annotated[Path, typer.Argument(help="Labels, as CSV, TSV or xlsx.")]
+SlideFolder = Annotated[Path | None, typer.Option("--slides", help="The folder of slides.")]
+FeatureFolder = Annotated[Path | None, typer.Option("--features", help="Or what `extract` wrote.")]
+Column = Annotated[str | None, typer.Option(show_default="found by its usual names")]
+SplitFile = Annotated[Path | None, typer.Option("--split-file", help="A CLAM splits_N.csv.")]
+Truth = Annotated[
+    Path | None,
+    typer.Option("--truth", help="A folder of annotations, or a table of lesion patches."),
+]
+
+
+def require_one_folder(slides: Path | None, features: Path | None) -> None:
+    if (slides is None) == (features is None):
+        raise typer.BadParameter("give one of the two", param_hint="--slides or --features")

@@ -9,6 +9,7 @@ import numpy as np
 from mil_viewer.arrays import Floats, Ints
 from mil_viewer.slide.grid import Patches
 from mil_viewer.store.array_cache import read_arrays, write_arrays
+from mil_viewer.store.cache_limit import mark_used, trim_now_and_then
 from mil_viewer.store.folders import cache_folder
 
 
@@ -20,6 +21,7 @@ class FeatureCache:
 
     def stored(self) -> Iterator[tuple[Ints, Floats]]:
         """Yield patch indices with their features. A damaged chunk is passed over."""
+        mark_used(self._folder)
         order = np.argsort(self._keys)
         ordered = self._keys[order]
         for path in sorted(self._folder.glob("*.safetensors")):
@@ -32,3 +34,4 @@ class FeatureCache:
     def add(self, indices: Ints, features: Floats) -> None:
         path = self._folder / f"{secrets.token_hex(8)}.safetensors"
         write_arrays(path, {"keys": self._keys[indices], "features": features})
+        trim_now_and_then()

@@ -6,13 +6,15 @@ import cv2
 import numpy as np
 
 from mil_viewer.arrays import Floats, Pixels
-from mil_viewer.explain.colour_maps import DIVERGING, SEQUENTIAL, lookup_table
+from mil_viewer.explain.colour_maps import CATEGORIES, DIVERGING, SEQUENTIAL, lookup_table, to_rgb
 from mil_viewer.explain.layers import ColourScale, Layer, colour_scale
+from mil_viewer.explain.pseudo_bags import deal, descending
 from mil_viewer.explain.result import Result
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.slide.tissue import TissueMask
 
 TISSUE_RGBA = (0, 200, 170, 170)
+FAINT_ALPHA = 80
 SMOOTH_RASTER_PX = 1536
 
 
@@ -27,6 +29,7 @@ class HeatmapStyle:
     smooth: bool = False
     fade_unsupported: bool = True
     attention_by_rank: bool = False
+    pseudo_bags: int = 3
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Legend:
     colours: Pixels
     """(K, 4) RGBA, from the low end to the high."""
     ticks: tuple[str, ...] = ()
-    """Evenly spaced, with one at each end."""
+    """Evenly spaced, with one at each end; or, as many as the colours, one under each."""
     note: str = ""
     threshold: str = ""
 
@@ -56,6 +59,19 @@ def tissue_heatmap(tissue: TissueMask) -> Heatmap:
     return Heatmap(_raster(colours, tissue.cells.view(np.uint8)), tissue.extent, False, legend)
 
 
+def pseudo_bag_heatmap(result: Result, style: HeatmapStyle) -> Heatmap:
+    """Show how PMIL would deal the slide, were it labelled as the chosen class."""
+    bags = min(style.pseudo_bags, len(result.patches))
+    palette = np.column_stack([to_rgb(CATEGORIES[:bags]), np.full(bags, 255, np.uint8)])
+    colours = palette[deal(descending(result.shapley[:, style.class_index]), bags)]
+    colours[result.patch_probabilities[:, style.class_index] <= 0.5, 3] = FAINT_ALPHA
+    name = result.card.classes[style.class_index]
+    ticks = tuple(str(number) for number in range(1, bags + 1))
+    note = f"Strong where the patch looks like {name}"
+    legend = Legend("Pseudo bags", "dealt by Shapley value", palette, ticks, note)
+    return Heatmap(_patch_raster(colours, result), result.patch_map.extent, False, legend)
+
+
 def result_heatmap(result: Result, style: HeatmapStyle) -> Heatmap:
     scale = colour_scale(result, style.layer, style.class_index, style.attention_by_rank)
     colours = _colours(scale.positions, scale, style)
@@ -65,7 +81,7 @@ def result_heatmap(result: Result, style: HeatmapStyle) -> Heatmap:
         support = np.where(scale.positions > 0, probability, 1 - probability)
         colours[:, 3] = colours[:, 3] * np.interp(support, (0.25, 0.5), (0, 1))
         note = "Faded where the patch's own probability disagrees"
-    rgba = _raster(np.vstack([colours, np.zeros((1, 4), np.uint8)]), result.patch_map.indices)
+    rgba = _patch_raster(colours, result)
     low = -1 if scale.is_signed else 0
     legend = Legend(
         scale.title,
@@ -88,6 +104,10 @@ def _colours(positions: Floats, scale: ColourScale, style: HeatmapStyle) -> Pixe
     # Weak values fade out, so that healthy tissue stays readable under the map.
     colours[:, 3] = 255 * np.minimum(strength / 0.6, 1) * (strength >= style.threshold)
     return colours
+
+
+def _patch_raster(colours: Pixels, result: Result) -> Pixels:
+    return _raster(np.vstack([colours, np.zeros((1, 4), np.uint8)]), result.patch_map.indices)
 
 
 def _raster(colours: Pixels, indices: np.ndarray) -> Pixels:

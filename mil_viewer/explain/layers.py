@@ -20,6 +20,7 @@ class Layer(StrEnum):
     ATTENTION = "attention"
     PROBABILITY = "probability"
     TISSUE = "tissue"
+    PSEUDO_BAGS = "pseudo-bags"
     NONE = "none"
 
 

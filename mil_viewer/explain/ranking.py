@@ -28,3 +28,8 @@ def describe_ranking(result: Result, layer: Layer, class_index: int, against: bo
     title = layer_title(result, layer, class_index)
     title = title if layer is Layer.SHAPLEY else title[0].lower() + title[1:]
     return f"Numbered: the patches with the {'lowest' if against else 'highest'} {title}."
+
+
+def attention_concentration(result: Result) -> Floats:
+    """Return the share of all attention that the top 1, 2, 3… patches hold."""
+    return np.sort(result.attention)[::-1].cumsum()

@@ -8,6 +8,7 @@ from mil_viewer.catalog.encoder_spec import Precision
 from mil_viewer.explain.result import Result
 from mil_viewer.slide.grid import Patches
 from mil_viewer.store.array_cache import read_arrays, write_arrays
+from mil_viewer.store.cache_limit import mark_used
 from mil_viewer.store.folders import cache_folder
 
 _ARRAYS = ("attention_logits", "scores", "shapley")
@@ -27,6 +28,7 @@ class ResultCache:
         stored = read_arrays(self._path)
         if stored is None:
             return None
+        mark_used(self._path)
         arrays, note = stored
         return Result(self._card, self._patches, **(arrays | json.loads(note)))
 

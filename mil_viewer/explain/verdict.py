@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mil_viewer.explain.result import Result
 
-CONFIDENT = "Confident"
+CONFIDENCE_WORDS = {0.9: "High confidence", 0.7: "Moderate confidence", 0.0: "Low confidence"}
 UNCERTAIN = "Uncertain"
 UNFAMILIAR = "Outside this model's experience"
 UNCALIBRATED = "Not calibrated; tissue not checked"
@@ -34,7 +34,8 @@ def judge(result: "Result") -> Verdict:
     provisional = "" if result.is_complete else f"Provisional: {share}% of the tissue analysed"
     if doubt := _doubt(result):
         return Verdict(None, *doubt, provisional)
-    confidence = CONFIDENT if result.card.calibration else UNCALIBRATED
+    word = next(w for least, w in CONFIDENCE_WORDS.items() if result.probabilities.max() >= least)
+    confidence = word if result.card.calibration else UNCALIBRATED
     reason = f"{count(result.unreadable, 'patch')} could not be read." if result.unreadable else ""
     return Verdict(result.likeliest_class, confidence, reason, provisional)
 

@@ -39,14 +39,21 @@ def choose_dtype(device: torch.device, precision: Precision) -> torch.dtype:
 
 @contextmanager
 def limited_threads(count: int) -> Iterator[None]:
-    """Limit torch, here and in threads started meanwhile, and NumPy, whose idle threads spin."""
+    """Limit torch, here and in threads started meanwhile, and NumPy."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
-        with _blas().limit(limits=count):
+        with limited_blas(count):
             yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def limited_blas(count: int) -> Iterator[None]:
+    """Limit NumPy's threads, which spin while idle and so take cores from torch."""
+    with _blas().limit(limits=count):
+        yield
 
 
 @cache

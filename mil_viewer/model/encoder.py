@@ -13,29 +13,31 @@ from mil_viewer.catalog.encoder_spec import EncoderSpec, Precision
 from mil_viewer.errors import ModelError
 from mil_viewer.model.backbone import build_backbone
 from mil_viewer.model.device import choose_dtype
+from mil_viewer.model.encoder_sources import source_weights
 
 CPU_BLOCK_PX, GPU_BLOCK_PX = 768, 2048
 """Input pixels along one side of a batch. A CPU is fastest while a batch stays in its cache."""
 
 
 class Encoder:
-    """Any number of threads may call it at once."""
+    """Any number of threads may call it at once. Given no weights, it gets them from its source."""
 
     def __init__(
         self,
         spec: EncoderSpec,
-        weights: Mapping[str, Tensor],
+        weights: Mapping[str, Tensor] | None,
         device: torch.device,
         precision: Precision = "auto",
     ) -> None:
         self.spec, self.device = spec, device
         self.dtype = choose_dtype(device, precision)
-        self.key = f"{spec.digest('name')} {self.dtype}"
+        self.key = f"{spec.key} {self.dtype}"
         block_px = CPU_BLOCK_PX if device.type == "cpu" else GPU_BLOCK_PX
         self.block_side = max(block_px // spec.input_px, 1)
-        backbone = build_backbone(spec, pretrained=False)
-        backbone.load_state_dict(weights)
-        self._network = _folded(backbone.eval()).to(device, self.dtype)
+        backbone = build_backbone(spec)
+        backbone.load_state_dict(weights or source_weights(spec))
+        network = _folded(backbone.eval()) if spec.library == "timm" else backbone.eval()
+        self._network = network.to(device, self.dtype)
         self._network.to(memory_format=torch.channels_last)
         mean, std = (torch.tensor(v, device=device).view(3, 1, 1) for v in (spec.mean, spec.std))
         self._gain, self._offset = 1 / (255 * std), -mean / std

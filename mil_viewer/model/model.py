@@ -12,7 +12,13 @@ from torch import Tensor, nn
 
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.catalog.encoder_spec import Precision
-from mil_viewer.catalog.library import CARD_KEY, DEFAULT_MODEL, find_model, read_card
+from mil_viewer.catalog.library import (
+    CARD_KEY,
+    DEFAULT_MODEL,
+    ENCODER_PREFIX,
+    find_model,
+    read_card,
+)
 from mil_viewer.errors import ModelError
 from mil_viewer.model.aggregators.abmil import GatedAttention
 from mil_viewer.model.device import choose_device
@@ -20,8 +26,6 @@ from mil_viewer.model.encoder import Encoder
 from mil_viewer.model.familiarity import Familiarity
 from mil_viewer.model.weights import hash_weights
 from mil_viewer.store.atomic import write_bytes
-
-ENCODER_PREFIX = "encoder."
 
 
 class Model:
@@ -44,6 +48,11 @@ class Model:
     @cached_property
     def encoder(self) -> Encoder:
         return Encoder(self.card.encoder, self.encoder_weights, self.device, self.precision)
+
+    def revised(self, **changes: object) -> "Model":
+        """Return the same weights under a changed card."""
+        parts = self.aggregator, self.familiarity, self.encoder_weights
+        return Model(self.card.model_copy(update=changes), *parts, self.device, self.precision)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_bytes(Path(path), save(self._tensors(), {CARD_KEY: self.card.model_dump_json()}))

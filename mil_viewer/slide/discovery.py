@@ -11,7 +11,7 @@ from mil_viewer.errors import SlideError
 from mil_viewer.slide.formats import SLIDE_SUFFIXES, UNREADABLE_FORMATS
 
 # Formats that we refuse are listed too, so that no slide is passed over in silence.
-_LISTED_SUFFIXES = {*SLIDE_SUFFIXES, *UNREADABLE_FORMATS} - {".ets"}
+LISTED_SUFFIXES = {*SLIDE_SUFFIXES, *UNREADABLE_FORMATS} - {".ets"}
 
 
 def find_slides(inputs: Iterable[Path]) -> dict[str, Path]:
@@ -48,7 +48,7 @@ def name_files(paths: list[Path]) -> dict[str, Path]:
 
 def _slides_under(folder: Path) -> Iterator[Path]:
     entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    files = [e for e in entries if e.suffix.lower() in _LISTED_SUFFIXES and not e.is_dir()]
+    files = [e for e in entries if e.suffix.lower() in LISTED_SUFFIXES and not e.is_dir()]
     companions = {file.stem for file in files if file.suffix.lower() == ".mrxs"}
     series_seen: set[str] = set()
     for file in files:

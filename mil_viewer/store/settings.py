@@ -22,6 +22,7 @@ class Settings(BaseModel):
     format_version: int = 1
     theme: ThemeName = "dark"
     recent_slides: list[str] = []
+    training_form: dict[str, str] = {}
 
 
 def load_settings() -> Settings:

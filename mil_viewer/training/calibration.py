@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from mil_viewer.analysis.reading import dropout_logits, explain_readings, read_features, spread_of
@@ -17,7 +18,7 @@ from mil_viewer.model.model import Model
 
 TEMPERATURE_RANGE = (0.25, 20.0)
 WANTED_ACCURACY = 0.95
-BORDERLINE_CHOICES = (0.7, 0.75, 0.8, 0.85, 0.9)
+BORDERLINE_CHOICES = (0.55, 0.6, 0.7, 0.8, 0.9)
 # Floors, so that a small or easy validation set cannot make the model doubt every slide.
 LEAST_SPREAD, LEAST_UNFAMILIAR_SHARE, LEAST_EVIDENCE = 0.1, 0.4, 1.0
 
@@ -30,14 +31,14 @@ def calibrate(model: Model, bags: Iterable[Bag], labels: Ints) -> Calibration:
         passes.append(dropout_logits(model, bag.features))
         distances.append(readings.distances)
     logits = np.array([result.attention @ result.scores for result in results])
-    temperature = fit_temperature(logits, labels)
+    temperature = fit_scaling(logits, labels).temperature
     far_distance = np.quantile(np.concatenate(distances), 0.95)
     shares = [np.mean(each > far_distance) for each in distances]
     spreads = [spread_of(each, temperature) for each in passes]
     calibration = Calibration(
         temperature=temperature,
         min_probability=_borderline(softmax(logits / temperature), labels),
-        max_spread=max(float(np.quantile(spreads, 0.98)), LEAST_SPREAD),
+        max_spread=max(float(np.quantile(spreads, 0.99)), LEAST_SPREAD),
         far_distance=float(far_distance),
         max_unfamiliar_share=float(np.clip(np.quantile(shares, 0.98), LEAST_UNFAMILIAR_SHARE, 0.6)),
         strong_evidence=UNCALIBRATED_STRONG_EVIDENCE,
@@ -46,17 +47,39 @@ def calibrate(model: Model, bags: Iterable[Bag], labels: Ints) -> Calibration:
     return calibration.model_copy(update={"strong_evidence": _evidence(card, results, labels)})
 
 
-def fit_temperature(logits: Floats, labels: Ints) -> float:
-    """Minimise log loss against Platt's softened labels, which stay sane when none is wrong."""
+class Scaling(NamedTuple):
+    temperature: float
+    offsets: Floats
+    """To add to the logits before the temperature divides them."""
+    loss: float
+
+
+def fit_scaling(logits: Floats, labels: Ints, *, with_offsets: bool = False) -> Scaling:
+    """Minimise log loss, with every class counting equally.
+
+    Labels are softened as Platt does, so that the fit stays finite when none is wrong.
+    """
     classes = logits.shape[1]
-    targets = np.eye(classes)[labels]
-    of_class = targets.sum(0)[labels, None]
-    targets = (targets * of_class + 1) / (of_class + classes)
+    of_class = np.bincount(labels)[labels, None]
+    targets = (np.eye(classes)[labels] * of_class + 1) / (of_class + classes)
+    weights = balancing_weights(labels)[:, None] / len(labels)
 
-    def loss(log_temperature: float) -> float:
-        return float(-(targets * log_softmax(logits / np.exp(log_temperature), axis=1)).sum())
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        log_probabilities = log_softmax(parameters[0] * logits + parameters[1:], axis=1)
+        slope = weights * (np.exp(log_probabilities) - targets)
+        gradient = np.append((slope * logits).sum(), slope.sum(0))
+        return float(-(weights * targets * log_probabilities).sum()), gradient
 
-    return float(np.exp(minimize_scalar(loss, bounds=np.log(TEMPERATURE_RANGE)).x))
+    coldest, hottest = TEMPERATURE_RANGE
+    bounds = [(1 / hottest, 1 / coldest)] + [(None, None) if with_offsets else (0, 0)] * classes
+    best = minimize(loss, np.append(1.0, np.zeros(classes)), jac=True, bounds=bounds)
+    return Scaling(float(1 / best.x[0]), best.x[1:] / best.x[0], float(best.fun))
+
+
+def balancing_weights(labels: Ints) -> Floats:
+    """Return a weight a slide, averaging 1, with which every class counts equally."""
+    counts = np.bincount(labels)
+    return np.asarray(len(labels) / (np.count_nonzero(counts) * counts[labels]))
 
 
 def _borderline(probabilities: Floats, labels: Ints) -> float:
@@ -70,7 +93,7 @@ def _borderline(probabilities: Floats, labels: Ints) -> float:
 
 
 def _evidence(card: ModelCard, results: list[Result], labels: Ints) -> float:
-    """Return what the strongest finding exceeds on one negative slide in twenty."""
+    """Return what the strongest finding exceeds on three negative slides in a hundred."""
     strongest = [
         max((finding.evidence for finding in replace(result, card=card).findings), default=0)
         for result, label in zip(results, labels, strict=True)
@@ -78,4 +101,4 @@ def _evidence(card: ModelCard, results: list[Result], labels: Ints) -> float:
     ]
     if not strongest:
         return UNCALIBRATED_STRONG_EVIDENCE
-    return max(float(np.quantile(strongest, 0.95)), LEAST_EVIDENCE)
+    return max(float(np.quantile(strongest, 0.97)), LEAST_EVIDENCE)

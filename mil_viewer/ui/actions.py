@@ -83,6 +83,9 @@ def command_table(window: "MainWindow") -> dict[str, list[Group]]:
                 layer("Attention", "A", Layer.ATTENTION),
                 layer("Probability", "P", Layer.PROBABILITY),
                 layer("Tissue mask", "T", Layer.TISSUE),
+                layer("Pseudo bags", "B", Layer.PSEUDO_BAGS),
+                on_slide("Attention curve", lambda: window.docks.toggle_one("Attention curve"),
+                         checked=lambda: window.docks.is_wanted("Attention curve")),
             ],
             [
                 on_slide("Hide all overlays", lambda: overlays.set_hidden(not overlays.hidden), ("H",),
@@ -107,6 +110,7 @@ def command_table(window: "MainWindow") -> dict[str, list[Group]]:
                 on_slide("Set the slide's scale…", prompts.set_scale, (), "ruler"),
             ],
             [
+                Command("Train model…", prompts.train, ("Ctrl+T",), "school-outline"),
                 Command("Open a model file…", prompts.open_model),
                 Command("About this model", prompts.show_card, (), "information-outline"),
             ],

@@ -14,10 +14,13 @@ class Docks:
     def __init__(self, window: QMainWindow) -> None:
         self.wanted = True
         self._window = window
-        self._docks: dict[QDockWidget, float] = {}
-        self._has_slide = self._is_sized = False
+        self._shares: dict[QDockWidget, float] = {}
+        self._unwanted: set[str] = set()
+        self._has_slide = False
 
-    def add(self, title: str, panel: QWidget, area: Qt.DockWidgetArea, share: float) -> QDockWidget:
+    def add(
+        self, title: str, panel: QWidget, area: Qt.DockWidgetArea, share: float, wanted: bool = True
+    ) -> QDockWidget:
         """`share` is how much of that side's height it starts with."""
         layout = panel.layout()
         assert layout is not None
@@ -30,21 +33,36 @@ class Docks:
         dock.setMinimumWidth(WIDTH)
         dock.hide()
         self._window.addDockWidget(area, dock)
-        self._docks[dock] = share
+        self._shares[dock] = share
+        if not wanted:
+            self._unwanted.add(title)
         return dock
+
+    def is_wanted(self, title: str) -> bool:
+        return self.wanted and title not in self._unwanted
 
     def toggle(self) -> None:
         self.wanted = not self.wanted
         self.follow(self._has_slide)
 
+    def toggle_one(self, title: str) -> None:
+        if self.is_wanted(title):
+            self._unwanted.add(title)
+        else:
+            self._unwanted.discard(title)
+        self.wanted = True
+        self.follow(self._has_slide)
+
     def follow(self, has_slide: bool) -> None:
         self._has_slide = has_slide
-        for dock in self._docks:
-            dock.setVisible(self.wanted and has_slide)
-        if has_slide and not self._is_sized:
-            self._is_sized = True
-            docks = list(self._docks)
-            height = self._window.height()
-            heights = [round(height * share) for share in self._docks.values()]
+        is_new = False
+        for dock in self._shares:
+            shown = has_slide and self.is_wanted(dock.objectName())
+            dock.setVisible(shown)
+            if shown and not dock.property("was_shown"):
+                dock.setProperty("was_shown", is_new := True)
+        if is_new:
+            docks = [dock for dock in self._shares if not dock.isHidden()]
+            heights = [round(self._window.height() * self._shares[dock]) for dock in docks]
             self._window.resizeDocks(docks, heights, Qt.Orientation.Vertical)
             self._window.resizeDocks(docks, [WIDTH] * len(docks), Qt.Orientation.Horizontal)

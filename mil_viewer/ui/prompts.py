@@ -13,12 +13,14 @@ from mil_viewer.ui.dialogs.scale import ScaleDialog
 from mil_viewer.ui.dialogs.sheets import model_card_sheet, shortcuts_sheet
 
 if TYPE_CHECKING:
+    from mil_viewer.ui.training.dialog import TrainingDialog
     from mil_viewer.ui.window import MainWindow
 
 
 class Prompts:
     def __init__(self, window: "MainWindow") -> None:
         self._window = window
+        self.training: TrainingDialog | None = None
 
     def open_slide(self) -> None:
         slides = self._window.slides
@@ -37,6 +39,16 @@ class Prompts:
             self._window.analysis.choose_model(path)
         except MilViewerError as error:
             self._window.banner.show_problem(str(error))
+
+    def train(self) -> None:
+        if self.training is None:
+            from mil_viewer.ui.training.dialog import TrainingDialog  # Slow to load, and rare.
+
+            self.training = TrainingDialog(self._window)
+            self.training.trained.connect(self.use_model)
+            self.training.progress.slide_chosen.connect(self._window.slides.open)
+        self.training.show()
+        self.training.raise_()
 
     def set_scale(self) -> None:
         window = self._window

@@ -128,11 +128,11 @@ def _filled(layout: QBoxLayout, items: Iterable[Item], spacing: int) -> QBoxLayo
 
 
 class Segments(QFrame):
-    """A row of buttons of which one is chosen."""
+    """Buttons of which one is chosen, `across` to a row."""
 
     chosen = Signal(int)
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], across: int = 9) -> None:
         super().__init__()
         self.buttons = [QPushButton(text) for text in texts]
         self._group = QButtonGroup(self)
@@ -141,7 +141,10 @@ class Segments(QFrame):
             each.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             self._group.addButton(each, index)
         self._group.idClicked.connect(self.chosen)
-        self.setLayout(row(*self.buttons, spacing=0))
+        starts = range(0, len(self.buttons), across)
+        self.setLayout(
+            column(*(row(*self.buttons[at : at + across], spacing=0) for at in starts), spacing=0)
+        )
 
     def show_chosen(self, index: int | None) -> None:
         self._group.setExclusive(False)

@@ -13,6 +13,7 @@ from mil_viewer.ui.docks import Docks
 from mil_viewer.ui.export.exporter import Exporter
 from mil_viewer.ui.menus import Menus
 from mil_viewer.ui.panels.banner import Banner
+from mil_viewer.ui.panels.concentration import ConcentrationPanel
 from mil_viewer.ui.panels.layers import LayersPanel
 from mil_viewer.ui.panels.model_chooser import ModelChooser
 from mil_viewer.ui.panels.prediction import PredictionPanel
@@ -70,6 +71,8 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.hide()  # An import of torch cannot be interrupted, and need not be watched.
         if not self.analysis.is_shut_down:
+            if self.prompts.training is not None:
+                self.prompts.training.shut_down()
             self.exporter.background.shut_down()
             self.slides.shut_down()
             self.analysis.shut_down()
@@ -94,9 +97,11 @@ class MainWindow(QMainWindow):
         self.ranking = RankingPanel(self.overlays, self._thumbnails)
         self.docks = Docks(self)
         left, right = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
-        self.docks.add("Prediction", self.prediction, left, 0.55)
-        self.docks.add("Layers", self.layers, left, 0.45)
-        self.docks.add("Ranking", self.ranking, right, 1)
+        self.docks.add("Prediction", self.prediction, left, 0.52)
+        self.docks.add("Layers", self.layers, left, 0.48)
+        self.docks.add("Ranking", self.ranking, right, 0.68)
+        self.concentration = ConcentrationPanel(self.analysis)
+        self.docks.add("Attention curve", self.concentration, right, 0.32, wanted=False)
 
     def _connect(self) -> None:
         self.slides.changed.connect(self._follow_slide)

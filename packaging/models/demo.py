@@ -3,8 +3,6 @@
 Usage: python packaging/models/demo.py
 """
 
-from pathlib import Path
-
 import cv2
 import imagecodecs
 import numpy as np
@@ -72,4 +70,6 @@ def cut(image: np.ndarray, side: int) -> np.ndarray:
 if __name__ == "__main__":
     # Seed 0 is the demo slide itself, which the model must not have seen.
     train, valid = drawn_patches(range(1, 11)), drawn_patches(range(11, 14))
-    build_model(CARD, train, valid, 4, Path("build")).save(BUNDLED_FOLDER / "demo.safetensors")
+    build_model(CARD, train, valid, epochs=4, look_alike_share=0).save(
+        BUNDLED_FOLDER / "demo.safetensors"
+    )

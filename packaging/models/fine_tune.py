@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from mil_viewer.catalog.encoder_spec import EncoderSpec
 from mil_viewer.model.backbone import build_backbone
+from mil_viewer.model.hub import repository_folder
 
 BATCH = 64
 Labelled = tuple[Tensor, Tensor]
@@ -21,7 +22,7 @@ def fine_tune(
     """Return the backbone's weights after the last epoch, in float16."""
     torch.manual_seed(0)
     patches, labels = train
-    backbone = build_backbone(spec, pretrained=True)
+    backbone = build_backbone(spec, repository_folder(f"timm/{spec.architecture}"))
     network = nn.Sequential(backbone, nn.Dropout(0.2), nn.LazyLinear(int(labels.max()) + 1))
     mean, std = (torch.tensor(values).view(3, 1, 1) for values in (spec.mean, spec.std))
 

@@ -28,19 +28,16 @@ BAG_SIZES = (16, 20_000)
 VALIDATION_SIDES, VALIDATION_BAGS = (10, 141), 600
 LEAST_SHARE = 0.015
 """Of a bag that its deposit fills. Smaller ones drown in look-alikes, and are left to findings."""
-LOOK_ALIKE_SHARE = 0.006
-"""New normal tissue has patches that pass for a lesion. Patches that the encoder has learnt have
-none, so true lesion patches stand in for them; otherwise one patch would decide any slide."""
 SMOOTHING = 0.03
 
 
 def build_model(
-    card: ModelCard, train: Labelled, valid: Labelled, epochs: int, work: Path
+    card: ModelCard, train: Labelled, valid: Labelled, epochs: int, look_alike_share: float
 ) -> Model:
-    """Fine-tune, aggregate and calibrate. The slow first step is kept in `work` for a rerun."""
-    kept = work / f"{card.name}-encoder.safetensors"
+    """Fine-tune, aggregate and calibrate. The slow first step is kept in build/ for a rerun."""
+    kept = Path("build") / f"{card.name}-encoder.safetensors"
     if not kept.exists():
-        work.mkdir(parents=True, exist_ok=True)
+        kept.parent.mkdir(parents=True, exist_ok=True)
         save_file(fine_tune(card.encoder, train, valid, epochs), kept)
     weights = load_file(kept)
     spec = card.encoder.model_copy(update={"weights_sha256": hash_weights(weights)})
@@ -49,17 +46,12 @@ def build_model(
     torch.manual_seed(0)
     # The encoder knows its own training patches too well; augmented ones are more like new tissue.
     features = torch.cat([encode(encoder, train[0], 1.0) for _ in range(AUGMENTED_COPIES)])
-    aggregator = fit_aggregator(card, features, train[1].repeat(AUGMENTED_COPIES))
+    aggregator = fit_aggregator(card, features, train[1].repeat(AUGMENTED_COPIES), look_alike_share)
     familiarity = Familiarity(card.familiarity_width or features.shape[1])
     familiarity.fit(torch.cat([encode(encoder, train[0]), encode(encoder, train[0], 0.5)]))
     model = Model(card, aggregator, familiarity, weights)
     bags, labels = zip(*validation_bags(encode(encoder, valid[0]), valid[1]), strict=True)
-    return revised(model, calibration=calibrate(model, bags, np.array(labels)))
-
-
-def revised(model: Model, **changes: object) -> Model:
-    card = model.card.model_copy(update=changes)
-    return Model(card, model.aggregator, model.familiarity, model.encoder_weights)
+    return model.revised(calibration=calibrate(model, bags, np.array(labels)))
 
 
 def encode(encoder: Encoder, patches: Tensor, jitter: float = 0) -> Tensor:
@@ -71,7 +63,9 @@ def encode(encoder: Encoder, patches: Tensor, jitter: float = 0) -> Tensor:
     return torch.cat(features)
 
 
-def fit_aggregator(card: ModelCard, features: Tensor, labels: Tensor) -> GatedAttention:
+def fit_aggregator(
+    card: ModelCard, features: Tensor, labels: Tensor, look_alike_share: float
+) -> GatedAttention:
     """Each step scores one pool of patches; a bag is a count for each, so huge bags are cheap."""
     aggregator = GatedAttention(card.aggregator, len(card.classes))
     aggregator.feature_mean, aggregator.feature_scale = standardisation(features)
@@ -79,7 +73,7 @@ def fit_aggregator(card: ModelCard, features: Tensor, labels: Tensor) -> GatedAt
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, STEPS)
     for _ in range(STEPS):
         pool = torch.randint(len(features), (POOL_PATCHES,))
-        counts, bag_labels = draw_bags(labels[pool])
+        counts, bag_labels = draw_bags(labels[pool], look_alike_share)
         attention_logits, scores = aggregator(features[pool])
         bag_logits = (attention_logits + counts.log()).softmax(1) @ scores
         loss = cross_entropy(bag_logits, bag_labels)
@@ -91,7 +85,7 @@ def fit_aggregator(card: ModelCard, features: Tensor, labels: Tensor) -> GatedAt
     return aggregator
 
 
-def draw_bags(labels: Tensor) -> tuple[Tensor, Tensor]:
+def draw_bags(labels: Tensor, look_alike_share: float) -> tuple[Tensor, Tensor]:
     """Return counts (bags, pool) and labels. Where two lesions meet, the lower class names it."""
     classes = int(labels.max()) + 1
     sizes = torch.empty(BAGS_A_STEP).uniform_(*map(math.log, BAG_SIZES)).exp()
@@ -101,7 +95,7 @@ def draw_bags(labels: Tensor) -> tuple[Tensor, Tensor]:
         alongside = (bag_labels > 0) & (bag_labels < kind) & (torch.rand(BAGS_A_STEP) < 0.5)
         least = (LEAST_SHARE * sizes).clamp(min=2)
         deposit = least * (0.9 * sizes / least) ** torch.rand(BAGS_A_STEP)
-        wanted[:, kind] = deposit * ((bag_labels == kind) | alongside) + LOOK_ALIKE_SHARE * sizes
+        wanted[:, kind] = deposit * ((bag_labels == kind) | alongside) + look_alike_share * sizes
     wanted[:, 0] = (sizes - wanted.sum(1)).clamp(min=1)
     counts = torch.poisson((wanted / labels.bincount())[:, labels])
     # One sure member of the bag's own class, so that no label is left without a witness.

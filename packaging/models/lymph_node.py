@@ -6,7 +6,7 @@ Usage: python packaging/models/lymph_node.py DATA_FOLDER
 import sys
 from pathlib import Path
 
-from from_patches import build_model, encode, revised
+from from_patches import build_model, encode
 from pcam import load_split
 from sklearn.metrics import roc_auc_score
 from stress import TRIALS, error_table, foreign_tissue_table
@@ -17,6 +17,9 @@ from mil_viewer.catalog.encoder_spec import EncoderSpec
 from mil_viewer.catalog.library import BUNDLED_FOLDER
 
 EPOCHS = 24
+LOOK_ALIKE_SHARE = 0.006
+"""New normal tissue has patches that pass for a lesion. Patches that the encoder has learnt have
+none, so true lesion patches stand in for them; otherwise one patch would decide any slide."""
 CARD = ModelCard(
     name="lymph-node",
     tissue="Breast-cancer metastasis in H&E lymph nodes",
@@ -39,10 +42,13 @@ CARD = ModelCard(
 
 def main(data: Path) -> None:
     train, valid, test = (load_split(data / "pcam", split) for split in ("train", "valid", "test"))
-    model = build_model(CARD, train, valid, EPOCHS, Path("build"))
+    model = build_model(CARD, train, valid, EPOCHS, LOOK_ALIKE_SHARE)
     scores = read_features(model, encode(model.encoder, test[0]).numpy()).scores
     patch_auc = roc_auc_score(test[1], scores[:, 1] - scores[:, 0])
     notes = {
+        "Small deposits": "A deposit that fills less than about 1.5% of the tissue does "
+        "not decide the slide: it is raised as a finding to check. One of up to four patches "
+        "(0.2 mm) is often missed.",
         "Not validated on whole slides": "Every figure here comes from mosaics of patches. A real "
         "slide holds fat, folds, histiocytes and other tissue that those mosaics lack.",
         "Trained on": f"{len(train[1]):,} PatchCamelyon patches (Veeling et al. 2018), cut from "
@@ -60,7 +66,7 @@ def main(data: Path) -> None:
         "Errors with the grid shifted half a patch": error_table(model, test, shifted=True),
         "On tissue it was not made for": foreign_tissue_table(model, data),
     }
-    revised(model, notes=notes, tables=tables).save(BUNDLED_FOLDER / "lymph-node.safetensors")
+    model.revised(notes=notes, tables=tables).save(BUNDLED_FOLDER / "lymph-node.safetensors")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-import resource
+import re
 import sys
 import time
 from dataclasses import replace
@@ -81,7 +81,8 @@ def pan_while_analysing(window, _):
     assert window.analysis.is_running
     while window.analysis.is_running:
         pan(window, 1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # Not getrusage, whose peak starts from the parent process's.
+    peak = int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1])
     yield "Peak memory, panning throughout", f"{peak * 1024 / 1e9:.2f} GB"
 
 

@@ -27,7 +27,7 @@ def test_the_fast_encoder_computes_what_the_plain_network_does(node):
     spec = model.card.encoder
     with open_slide(node) as slide:
         pixels = read_patches(slide, Patches(np.array([[1024, 1024], [1152, 896]]), 128), 64)
-    plain = build_backbone(spec, pretrained=False).eval()
+    plain = build_backbone(spec).eval()
     plain.load_state_dict(model.encoder_weights)
     normalised = torch.tensor((pixels / 255 - spec.mean) / spec.std).permute(0, 3, 1, 2).float()
     assert model.encoder(pixels) == pytest.approx(plain(normalised).detach().numpy(), abs=1e-3)

@@ -22,6 +22,10 @@ class PatchOutputs(NamedTuple):
         """Return the bag's logits (..., C)."""
         return (self.attention_logits.softmax(-1).unsqueeze(-1) * self.scores).sum(-2)
 
+    def pooled_within(self, members: Tensor) -> Tensor:
+        """Return the logits (M, C) of each sub-bag, given which patches are in it (M, N)."""
+        return self.attention_logits.where(members, -torch.inf).softmax(-1) @ self.scores
+
 
 class GatedAttention(nn.Module):
     feature_mean: Tensor
@@ -48,13 +52,13 @@ class GatedAttention(nn.Module):
         self, embedded: Tensor, *, dropout: bool, generator: torch.Generator | None = None
     ) -> PatchOutputs:
         rate = self.dropout if dropout else 0
-        hidden = _drop(embedded, rate, generator)
+        hidden = drop(embedded, rate, generator)
         content, gate = self.gates(hidden).chunk(2, dim=-1)
-        gated = _drop(content.tanh() * gate.sigmoid(), rate, generator)
+        gated = drop(content.tanh() * gate.sigmoid(), rate, generator)
         return PatchOutputs(self.attention(gated).squeeze(-1).float(), self.head(hidden).float())
 
 
-def _drop(values: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
+def drop(values: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
     """Dropout that takes a generator, so that seeding it disturbs no other thread."""
     if rate == 0:
         return values

@@ -63,7 +63,8 @@ def paint_legend(painter: QPainter, camera: Camera, legend: Legend) -> None:
     ramp = np.asarray(cv2.cvtColor(legend.colours[None], cv2.COLOR_RGBA2mRGBA), np.uint8)
     painter.drawImage(bar, to_qimage(ramp))
     for index, tick in enumerate(legend.ticks):
-        along = index / (len(legend.ticks) - 1)
+        is_categorical = len(legend.ticks) == len(legend.colours)
+        along = (index + is_categorical / 2) / (len(legend.ticks) - 1 + is_categorical)
         x = bar.left() + along * (bar.width() - 1)
         painter.fillRect(QRectF(x, bar.bottom(), 1, 3), FAINT_INK)
         side, left = {0.0: (_LEFT, x), 1.0: (_RIGHT, x - 80)}.get(along, (_CENTRE, x - 40))

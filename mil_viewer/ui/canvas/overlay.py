@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 from PySide6.QtGui import QImage
 
-from mil_viewer.explain.heatmap import Heatmap, HeatmapStyle, result_heatmap, tissue_heatmap
+from mil_viewer.explain.heatmap import (
+    Heatmap,
+    HeatmapStyle,
+    pseudo_bag_heatmap,
+    result_heatmap,
+    tissue_heatmap,
+)
 from mil_viewer.explain.layers import MEASURES, Layer
 from mil_viewer.explain.result import Result
 from mil_viewer.slide.geometry import Rect
@@ -34,6 +40,8 @@ def heatmap_for(
 ) -> PreparedHeatmap | None:
     if style.layer is Layer.TISSUE and tissue is not None:
         heatmap = tissue_heatmap(tissue)
+    elif style.layer is Layer.PSEUDO_BAGS and result is not None:
+        heatmap = pseudo_bag_heatmap(result, style)
     elif style.layer in MEASURES and result is not None:
         heatmap = result_heatmap(result, style)
     else:

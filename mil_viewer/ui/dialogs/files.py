@@ -34,3 +34,10 @@ def ask_save_path(
     dialog.filterSelected.connect(lambda file_type: dialog.setDefaultSuffix(suffixes[file_type]))
     dialog.fileSelected.connect(lambda name: chosen(Path(name)))
     present(dialog)
+
+
+def ask_folder(parent: QWidget, title: str, chosen: Chosen) -> None:
+    dialog = QFileDialog(parent, title)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    present(dialog)

@@ -1,9 +1,9 @@
 """The Layers dock: which heatmap is shown, and how."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QWidget
 
-from mil_viewer.explain.colour_maps import DIVERGING, SEQUENTIAL
+from mil_viewer.explain.colour_maps import CATEGORIES, DIVERGING, SEQUENTIAL
 from mil_viewer.explain.layers import MEASURES, Layer
 from mil_viewer.ui.state.overlay_state import OverlayState
 from mil_viewer.ui.widgets import (
@@ -17,12 +17,13 @@ from mil_viewer.ui.widgets import (
     show_choices,
 )
 
-LAYERS = (*MEASURES, Layer.TISSUE)
+LAYERS = (*MEASURES, Layer.TISSUE, Layer.PSEUDO_BAGS)
 MEANINGS = {
     Layer.SHAPLEY: "How far each patch moved the slide's score for, or against, this class.",
     Layer.ATTENTION: "Where the model looked. This is not evidence for any class.",
     Layer.PROBABILITY: "How much each patch, taken alone, looks like this class.",
     Layer.TISSUE: "The tissue that was found. The model reads nothing outside it.",
+    Layer.PSEUDO_BAGS: "How training would deal this slide out, sharing its evidence evenly.",
 }
 
 
@@ -30,7 +31,9 @@ class LayersPanel(QWidget):
     def __init__(self, overlays: OverlayState) -> None:
         super().__init__()
         self._overlays = overlays
-        self.layers = Segments(layer.capitalize() for layer in LAYERS)
+        self.layers = Segments(
+            (layer.capitalize().replace("-", " ") for layer in LAYERS), len(MEASURES)
+        )
         self.layers.chosen.connect(lambda index: overlays.show_layer(LAYERS[index]))
         self.meaning = paragraph(role="small")
         self.classes = combo("Class")
@@ -53,9 +56,12 @@ class LayersPanel(QWidget):
         self.fade.clicked.connect(lambda on: overlays.restyle(fade_unsupported=on))
         self.by_rank = QCheckBox("Colour by rank")
         self.by_rank.clicked.connect(lambda on: overlays.restyle(attention_by_rank=on))
-        form = QFormLayout()
+        self.bags = QSpinBox(minimum=2, maximum=len(CATEGORIES), value=overlays.style.pseudo_bags)
+        self.bags.valueChanged.connect(lambda bags: overlays.restyle(pseudo_bags=bags))
+        self._form = form = QFormLayout()
         form.setVerticalSpacing(7)
         form.addRow(label("Class", "muted"), self.classes)
+        form.addRow(label("Bags", "muted"), self.bags)
         form.addRow(label("Opacity", "muted"), row(self.opacity, self.opacity_value, spacing=0))
         form.addRow(
             label("Hide below", "muted"), row(self.threshold, self.threshold_value, spacing=0)
@@ -75,7 +81,8 @@ class LayersPanel(QWidget):
         hidden = "Overlays are hidden. Press H, or choose a layer, to bring them back."
         self.meaning.setText(hidden if overlays.hidden else MEANINGS[layer])
         show_choices(self.classes, overlays.analysis.card.classes, style.class_index)
-        self.classes.setEnabled(layer in (Layer.SHAPLEY, Layer.PROBABILITY))
+        self.classes.setEnabled(layer not in (Layer.ATTENTION, Layer.TISSUE))
+        self._form.setRowVisible(self.bags, layer is Layer.PSEUDO_BAGS)
         is_signed = layer is Layer.SHAPLEY
         maps = list(DIVERGING if is_signed else SEQUENTIAL)
         chosen = style.diverging_map if is_signed else style.sequential_map
@@ -86,8 +93,8 @@ class LayersPanel(QWidget):
         self.opacity_value.setText(f"{overlays.opacity:.0%}")
         threshold = overlays.heatmap.source.legend.threshold if overlays.heatmap else ""
         self.threshold_value.setText(threshold if style.threshold else "Off")
-        for control in (self.threshold, self.colours, self.smooth):
-            control.setEnabled(layer in MEASURES)
+        for line in range(self._form.rowCount())[-2:]:
+            self._form.setRowVisible(line, layer in MEASURES)
         self.smooth.setChecked(style.smooth)
         self.fade.setChecked(style.fade_unsupported)
         self.fade.setVisible(is_signed)

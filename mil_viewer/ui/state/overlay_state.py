@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from mil_viewer.explain.heatmap import HeatmapStyle
 from mil_viewer.explain.layers import MEASURES, Layer, format_value, layer_title, measure
-from mil_viewer.explain.ranking import top_patches
+from mil_viewer.explain.ranking import rank_of, top_patches
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.ui.canvas.overlay import DEFAULT_OPACITY, NUMBERED, Overlay, heatmap_for
 from mil_viewer.ui.state.analysis_state import AnalysisState
@@ -61,8 +61,11 @@ class OverlayState(QObject):
     def value_at(self, x_level0: float, y_level0: float) -> str:
         result, layer = self.analysis.result, self.style.layer
         index = result.patch_map.patch_at(x_level0, y_level0) if result else None
-        if result is None or index is None or self.hidden or layer not in MEASURES:
+        if result is None or index is None or self.hidden or layer is Layer.TISSUE:
             return ""
+        if layer is Layer.PSEUDO_BAGS:
+            rank = rank_of(result.shapley[:, self.style.class_index], index)
+            return f"Pseudo bag {(rank - 1) % self.style.pseudo_bags + 1}"
         value = format_value(layer, measure(result, layer, self.style.class_index)[index])
         return f"{layer_title(result, layer, self.style.class_index)}: {value}"
 

@@ -1,0 +1,120 @@
+"""What a batch does with each slide. A task is plain data, so it can travel to any worker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
+
+from mil_viewer.analysis.executors import worker_device
+from mil_viewer.analysis.extraction import Extraction
+from mil_viewer.analysis.pipeline import analyze
+from mil_viewer.analysis.plan import patches_to_read
+from mil_viewer.analysis.steering import Steering
+from mil_viewer.catalog.encoder_spec import EncoderSpec, Precision
+from mil_viewer.cohort.feature_file import FeatureError, Origin, Recipe, read_origin, write_features
+from mil_viewer.explain import tables
+from mil_viewer.explain.verdict import count
+from mil_viewer.model.device import choose_device
+from mil_viewer.model.encoder import Encoder
+from mil_viewer.model.model import Model, load_model
+from mil_viewer.slide.slide import Slide
+
+OnShare = Callable[[float], None] | None
+
+
+@dataclass(frozen=True)
+class Done:
+    summary: str
+    is_whole: bool = True
+    row: tables.Row | None = None
+
+
+class Task(Protocol):
+    def __call__(self, slide_id: str, slide: Slide, on_share: OnShare) -> Done: ...
+
+
+@dataclass(frozen=True)
+class Predict:
+    model: Path
+    model_digest: str
+    """Tells a long-lived worker when the file has been replaced."""
+    out: Path
+    precision: Precision = "auto"
+    device: str | None = None
+
+    def _loaded(self) -> Model:
+        return _model(self.model, self.model_digest, worker_device(self.device), self.precision)
+
+    def __call__(self, slide_id: str, slide: Slide, on_share: OnShare) -> Done:
+        on_update = (lambda result: on_share(result.share_analysed)) if on_share else None
+        result = analyze(slide, self._loaded(), on_update=on_update)
+        tables.write_patches(self.out / slide_id / "patches.csv", result)
+        row = tables.prediction_row(slide_id, result)
+        return Done(_noting(result.verdict.headline, result.unreadable), not result.unreadable, row)
+
+
+@dataclass(frozen=True)
+class Extract:
+    recipe: Recipe
+    out: Path
+    precision: Precision = "auto"
+    device: str | None = None
+    model: Path | None = None
+    """A model whose own copy of the encoder is to be used."""
+
+    def path(self, slide_id: str) -> Path:
+        return self.out / f"{slide_id}.h5"
+
+    def _loaded(self) -> Encoder:
+        spec = self.recipe.encoder
+        if self.model is not None and spec.embedded:
+            spec = spec.model_copy(update={"source": str(self.model)})
+        return _encoder(spec.model_dump_json(), worker_device(self.device), self.precision)
+
+    def __call__(self, slide_id: str, slide: Slide, on_share: OnShare) -> Done:
+        path, recipe = self.path(slide_id), self.recipe
+        if path.exists() and self._is_current(path, slide):
+            return Done("already extracted")
+        patches = patches_to_read(slide, recipe.patch_um, recipe.encoder.input_px)
+        extraction = Extraction(slide, patches, self._loaded())
+        on_tick = (lambda: on_share(1 - extraction.pending / len(patches))) if on_share else None
+        bag = extraction.run(Steering(), on_tick)
+        assert slide.mpp is not None
+        origin = Origin(
+            recipe=recipe,
+            precision=self.precision,
+            fingerprint=slide.fingerprint,
+            mpp=slide.mpp,
+            bounds=slide.bounds,
+            unreadable=bag.unreadable,
+        )
+        write_features(path, bag, origin)
+        return Done(_noting(count(len(bag.patches), "patch"), bag.unreadable), not bag.unreadable)
+
+    def _is_current(self, path: Path, slide: Slide) -> bool:
+        """Features that another recipe made may have taken days, so they are never replaced."""
+        try:
+            origin = read_origin(path)
+        except FeatureError as error:
+            raise FeatureError(f"{error} Remove it, or choose another folder.") from error
+        if not origin.recipe.matches(self.recipe):
+            raise FeatureError(f"{path.name} was made by {origin.recipe}; choose another folder.")
+        made_from = origin.fingerprint, origin.mpp, origin.precision, origin.unreadable
+        return made_from == (slide.fingerprint, slide.mpp, self.precision, 0)
+
+
+def _noting(summary: str, unreadable: int) -> str:
+    return f"{summary}; {count(unreadable, 'patch')} could not be read" if unreadable else summary
+
+
+@lru_cache(maxsize=1)
+def _model(path: Path, _digest: str, device: str | None, precision: Precision) -> Model:
+    return load_model(path, device=device, precision=precision)
+
+
+@lru_cache(maxsize=1)
+def _encoder(spec_json: str, device: str | None, precision: Precision) -> Encoder:
+    return Encoder(
+        EncoderSpec.model_validate_json(spec_json), None, choose_device(device), precision
+    )

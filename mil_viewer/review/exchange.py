@@ -1,0 +1,83 @@
+"""Read other tools' annotation files, whichever of the known formats they are in."""
+
+import json
+from pathlib import Path
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
+import shapely
+from defusedxml import ElementTree
+
+from mil_viewer.errors import MilViewerError
+from mil_viewer.review.asap import read_asap
+from mil_viewer.review.geojson import features_in, shapes_from
+from mil_viewer.review.imagescope import read_imagescope
+from mil_viewer.review.shapes import MAX_COORDINATE, Shape
+from mil_viewer.slide.geometry import Rect
+from mil_viewer.store.text import check_size, read_text
+
+ANNOTATION_SUFFIXES = (".geojson", ".json", ".xml", ".annotations")
+MAX_MB, MAX_SHAPES = 200, 200_000
+_XML_READERS = {"ASAP_Annotations": read_asap, "Annotations": read_imagescope}
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, shapely.errors.ShapelyError)
+
+
+class AnnotationError(MilViewerError):
+    """An annotation file cannot be used."""
+
+
+def read_annotations(path: Path, bounds: Rect | None = None) -> list[Shape]:
+    """Return shapes in uncropped level-0 pixels. `bounds` is the slide's scanned area."""
+    check_size(path, MAX_MB)
+    text = read_text(path).lstrip()
+    if not text:
+        raise AnnotationError(f"{path.name} is empty.")
+    is_xml = text.startswith("<")
+    try:
+        shapes = _from_xml(path, text) if is_xml else _from_json(path, text)
+    except (ParseError, json.JSONDecodeError) as error:
+        raise AnnotationError(
+            f"{path.name} is not whole {'XML' if is_xml else 'JSON'} ({error})."
+        ) from error
+    except RecursionError as error:
+        raise AnnotationError(f"{path.name} is nested too deeply.") from error
+    except _MALFORMED as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).strip()
+        raise AnnotationError(f"{path.name} holds a malformed annotation: {cause}.") from error
+    _check_count(path, len(shapes))
+    if not (np.abs(shapely.get_coordinates([s.geometry for s in shapes])) < MAX_COORDINATE).all():
+        raise AnnotationError(f"{path.name} holds coordinates that cannot lie on a slide.")
+    return shapes if is_xml or bounds is None else _uncropped(shapes, bounds)
+
+
+def _from_xml(path: Path, text: str) -> list[Shape]:
+    root = ElementTree.fromstring(text)
+    if root.tag not in _XML_READERS:
+        raise AnnotationError(f"{path.name} is XML, but neither ASAP's nor ImageScope's.")
+    return _XML_READERS[root.tag](root)
+
+
+def _from_json(path: Path, text: str) -> list[Shape]:
+    features = features_in(json.loads(text))
+    _check_count(path, len(features))
+    return [shape for feature in features for shape in shapes_from(feature)]
+
+
+def _check_count(path: Path, count: int) -> None:
+    if count > MAX_SHAPES:
+        raise AnnotationError(f"{path.name} exceeds the limit of {MAX_SHAPES:,} annotations.")
+
+
+def _uncropped(shapes: list[Shape], bounds: Rect) -> list[Shape]:
+    """QuPath counts from the scanned area's corner unless told not to, and does not say which.
+
+    So shapes are moved by that corner, unless more of them lie in the area as they stand.
+    """
+    if not shapes or (bounds.x, bounds.y) == (0, 0):
+        return shapes
+    points = shapely.get_coordinates([shape.geometry for shape in shapes])
+    as_cropped, as_they_stand = (
+        ((each >= 0) & (each <= bounds[2:])).all(axis=1).sum()
+        for each in (points, points - bounds[:2])
+    )
+    return shapes if as_they_stand > as_cropped else [s.moved(*bounds[:2]) for s in shapes]

@@ -1,0 +1,103 @@
+"""GeoJSON as QuPath reads and writes it, old and new."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import shapely
+from shapely.geometry import mapping, shape
+
+from mil_viewer.review.shapes import Colour, Kind, Shape, kind_of
+
+Json = dict[str, Any]
+KIND_KEY = "mil_viewer_kind"
+DEFAULT_COLOUR = (255, 200, 0)
+_OWN_PROPERTIES = ("classification", "name", "color", "colorRGB", "object_type")
+_DIMENSIONS = {Kind.POINT: 0, Kind.TEXT: 0, Kind.LINE: 1, Kind.ARROW: 1, Kind.RULER: 1}
+
+
+def features_in(document: Any) -> list[Json]:
+    if isinstance(document, list):
+        return [each if "geometry" in each else {"geometry": each} for each in document]
+    if document["type"] == "FeatureCollection":
+        return features_in(document["features"])
+    return features_in([document])
+
+
+def shapes_from(feature: Json) -> Iterator[Shape]:
+    if feature["geometry"] is None:
+        return
+    properties = dict(feature.get("properties") or {})
+    classification = properties.get("classification") or {}
+    if isinstance(classification, str):
+        classification = {"name": classification}
+    class_name = classification.get("name") or ": ".join(classification.get("names", ()))
+    metadata = dict(properties.get("metadata") or {})
+    stated_kind = metadata.pop(KIND_KEY, "ellipse" if feature["geometry"].get("isEllipse") else "")
+    whole = shape(feature["geometry"])
+    parts = whole.geoms if whole.geom_type == "GeometryCollection" else [whole]
+    for index, geometry in enumerate(part for part in parts if not part.is_empty):
+        yield Shape(
+            shapely.force_2d(geometry) if geometry.has_z else geometry,
+            _kind(stated_kind, geometry),
+            str(class_name),
+            str(properties.get("name") or ""),
+            _colour(properties) or _colour(classification),
+            _id(None if index else feature.get("id")),
+            _extra(properties | {"metadata": metadata}),
+        )
+
+
+def feature_from(annotation: Shape) -> Json:
+    properties = {"objectType": "annotation", **annotation.extra}
+    properties["metadata"] = {**annotation.extra.get("metadata", {}), KIND_KEY: annotation.kind}
+    if annotation.name:
+        properties["name"] = annotation.name
+    if annotation.class_name:  # QuPath rejects a class that has no colour.
+        colour = annotation.colour or DEFAULT_COLOUR
+        properties["classification"] = {"name": annotation.class_name, "color": colour}
+    elif annotation.colour:
+        properties["color"] = annotation.colour
+    geometry = dict(mapping(annotation.geometry))
+    if annotation.kind is Kind.ELLIPSE:
+        geometry["isEllipse"] = True
+    return {"type": "Feature", "id": annotation.id, "geometry": geometry, "properties": properties}
+
+
+def _kind(stated: str, geometry: Any) -> Kind:
+    """Trust the stated kind unless another tool has since reshaped the geometry."""
+    with suppress(ValueError):
+        kind = Kind(stated)
+        if kind is not Kind.RECTANGLE and _DIMENSIONS.get(kind, 2) == shapely.get_dimensions(
+            geometry
+        ):
+            return kind
+    return kind_of(geometry)
+
+
+def _id(stated: object) -> str:
+    """Older files give every feature the name of a Java class instead."""
+    with suppress(ValueError):
+        return str(uuid.UUID(str(stated)))
+    return str(uuid.uuid4())
+
+
+def _colour(holder: Json) -> Colour | None:
+    stated = holder.get("color", holder.get("colorRGB"))
+    if isinstance(stated, int):
+        stated = (stated & 0xFFFFFF).to_bytes(3)
+    if not isinstance(stated, list | tuple | bytes) or len(stated) < 3:
+        return None
+    red, green, blue = (min(max(int(value), 0), 255) for value in stated[:3])
+    return red, green, blue
+
+
+def _extra(properties: Json) -> Json:
+    if isinstance(measurements := properties.get("measurements"), list):
+        properties["measurements"] = {each["name"]: each["value"] for each in measurements}
+    empty: tuple[object, ...] = ({}, None)
+    kept = {k: v for k, v in properties.items() if k not in _OWN_PROPERTIES and v not in empty}
+    if kept.get("objectType") == "annotation":
+        del kept["objectType"]
+    return kept

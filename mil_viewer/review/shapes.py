@@ -1,0 +1,96 @@
+"""An annotation."""
+
+import uuid
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+from shapely import affinity
+
+Colour = tuple[int, int, int]
+Geometry = Any
+"""A shapely geometry, in uncropped level-0 pixels."""
+ELLIPSE_VERTICES = 96
+MAX_COORDINATE = 1e8
+
+
+class Kind(StrEnum):
+    RECTANGLE = "rectangle"
+    ELLIPSE = "ellipse"
+    POLYGON = "polygon"
+    LINE = "line"
+    ARROW = "arrow"
+    RULER = "ruler"
+    POINT = "point"
+    TEXT = "text"
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    geometry: Geometry
+    kind: Kind
+    class_name: str = ""
+    name: str = ""
+    colour: Colour | None = None
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Another tool's properties, kept so that they survive a round trip."""
+
+    @property
+    def is_area(self) -> bool:
+        return self.kind in (Kind.RECTANGLE, Kind.ELLIPSE, Kind.POLYGON)
+
+    def moved(self, across: float, down: float) -> "Shape":
+        return replace(self, geometry=affinity.translate(self.geometry, across, down))
+
+
+def kind_of(geometry: Geometry) -> Kind:
+    dimensions = shapely.get_dimensions(geometry)
+    if dimensions < 2:
+        return Kind.LINE if dimensions else Kind.POINT
+    is_box = shapely.get_num_coordinates(geometry) == 5 and geometry.equals(geometry.envelope)
+    return Kind.RECTANGLE if is_box else Kind.POLYGON
+
+
+def outline(vertices: ArrayLike) -> Geometry:
+    """Return the area within the vertices, or the line or point that they amount to."""
+    points = np.asarray(vertices, float)
+    distinct = len(np.unique(points, axis=0))
+    if distinct > 2:
+        return shapely.Polygon(points)
+    return shapely.LineString(points) if distinct == 2 else shapely.Point(points[0])
+
+
+def box_around(vertices: ArrayLike) -> Geometry:
+    return shapely.box(*shapely.MultiPoint(vertices).bounds)
+
+
+def ellipse_within(vertices: ArrayLike) -> Geometry:
+    low, high = np.min(vertices, axis=0), np.max(vertices, axis=0)
+    angles = np.linspace(0, 2 * np.pi, ELLIPSE_VERTICES, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    return shapely.Polygon((low + high + circle * (high - low)) / 2)
+
+
+def solid(geometry: Geometry) -> Geometry:
+    """Return an area that set operations accept, as a hand-drawn outline may cross itself."""
+    if geometry.is_valid:
+        return geometry
+    return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+
+
+def cut_holes(shapes: Iterable[Shape], holes: list[Geometry]) -> list[Shape]:
+    """Take the holes out of the areas that they overlap, but never remove a whole area."""
+    tree, cut = shapely.STRtree([solid(hole) for hole in holes]), []
+    for shape in shapes:
+        area = solid(shape.geometry) if shape.is_area and holes else None
+        overlapping = tree.geometries[tree.query(area, "intersects")]
+        # An island drawn inside a hole is meant to stay.
+        inner = [hole for hole in overlapping if not hole.covers(area)]
+        left = shapely.difference(area, shapely.union_all(inner)) if inner else None
+        cut.append(replace(shape, geometry=left, kind=Kind.POLYGON) if left else shape)
+    return cut

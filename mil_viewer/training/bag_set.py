@@ -1,0 +1,45 @@
+"""Labelled bags that stay on disk, but for as many as a fixed amount of memory holds."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mil_viewer.arrays import Ints
+from mil_viewer.cohort.bag import Bag
+from mil_viewer.cohort.feature_file import FeatureError, read_bag
+
+KEPT_BYTES = 1 << 30
+SAMPLE_PATCHES = 40_000
+
+
+class BagSet:
+    def __init__(self, paths: Sequence[Path], labels: Sequence[int]) -> None:
+        self.paths = paths
+        self.labels: Ints = np.array(labels)
+        self._kept: dict[int, Bag] = {}
+        self._free_bytes = KEPT_BYTES
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> Bag:
+        """The first to fit stay: in shuffled passes, evicting would gain nothing."""
+        bag = self._kept.get(index) or read_bag(self.paths[index])
+        if index not in self._kept and bag.features.nbytes <= self._free_bytes:
+            self._kept[index] = bag
+            self._free_bytes -= bag.features.nbytes
+        return bag
+
+    def __iter__(self) -> Iterator[Bag]:
+        return (self[index] for index in range(len(self)))
+
+    def sample(self, seed: int) -> Tensor:
+        """Return patches (N, D) drawn evenly from the bags."""
+        rng, each = np.random.default_rng(seed), -(-SAMPLE_PATCHES // len(self))
+        drawn = [bag.features[rng.permutation(len(bag.features))[:each]] for bag in self]
+        if len({features.shape[1] for features in drawn}) > 1:
+            raise FeatureError("The feature files differ in width.")
+        return torch.from_numpy(np.concatenate(drawn)).float()

@@ -1,0 +1,45 @@
+"""Deal each training slide into pseudo bags, by what a frozen aggregator makes of its patches."""
+
+import numpy as np
+import torch
+
+from mil_viewer.analysis.reading import patch_outputs
+from mil_viewer.arrays import Ints
+from mil_viewer.explain.pseudo_bags import approximate_order, deal, descending, shapley_order
+from mil_viewer.model.aggregators.abmil import GatedAttention
+from mil_viewer.training.bag_set import BagSet
+from mil_viewer.training.settings import TrainSettings
+
+
+def deal_bags(
+    bags: BagSet,
+    count: int,
+    dealer: GatedAttention | None,
+    settings: TrainSettings,
+    rng: np.random.Generator,
+) -> list[Ints]:
+    """Return each patch's pseudo bag, slide by slide. With no dealer yet, the deal is random."""
+    dealt: list[Ints] = []
+    order: Ints
+    for bag, label in zip(bags, bags.labels.tolist(), strict=True):
+        if dealer is None or count == 1 or settings.importance == "random":
+            order = rng.permutation(len(bag.features))
+        else:
+            attention, scores = (each.cpu().numpy() for each in patch_outputs(dealer, bag.features))
+            if settings.importance == "shapley":
+                order = shapley_order(attention, scores, label)
+            elif settings.importance == "attention":
+                order = descending(attention)
+            else:
+                candidates = settings.mu * count
+                order = approximate_order(
+                    attention, scores[:, label], candidates, settings.tau, rng
+                )
+        dealt.append(deal(order, count).astype(np.int16))
+    return dealt
+
+
+def membership(dealt: Ints, device: torch.device) -> torch.Tensor:
+    """Return (M, N), true where a patch is in a pseudo bag. No row is empty."""
+    bags = torch.from_numpy(dealt).to(device)
+    return bags == torch.arange(int(dealt.max()) + 1, device=device)[:, None]

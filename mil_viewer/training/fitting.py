@@ -1,0 +1,85 @@
+"""From one split of a study to a calibrated model."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mil_viewer.catalog.card import ModelCard
+from mil_viewer.cohort.labels import Part
+from mil_viewer.cohort.splits import Split
+from mil_viewer.cohort.study import Study
+from mil_viewer.model.familiarity import Familiarity
+from mil_viewer.model.model import Model
+from mil_viewer.training.bag_set import BagSet
+from mil_viewer.training.calibration import calibrate
+from mil_viewer.training.checkpoint import Checkpoint
+from mil_viewer.training.evaluation import SEEN_KEY
+from mil_viewer.training.gathering import Gathered
+from mil_viewer.training.scoring import class_indices
+from mil_viewer.training.settings import TrainSettings
+from mil_viewer.training.trainer import Epoch, Trainer
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """What every fold of a run shares."""
+
+    study: Study
+    gathered: Gathered
+    settings: TrainSettings
+    device: torch.device
+    work: Path
+    name: str
+    tissue: str
+    encoder_weights: Mapping[str, Tensor]
+
+    def fit(self, split: Split, on_epoch: Callable[[Epoch], None]) -> Model:
+        train, valid = (self._bags(split, part) for part in (Part.TRAIN, Part.VALID))
+        trainer = Trainer(train, valid, self.settings, self.device)
+        aggregator = trainer.run(on_epoch, Checkpoint(self.work / self._run_key(split)))
+        familiarity = Familiarity(trainer.spec.feature_width)
+        familiarity.fit(trainer.sample)
+        recipe = self.gathered.recipe()
+        # A model's file goes to other people, and a folder's path may name its user.
+        source = "" if recipe.encoder.embedded else recipe.encoder.source
+        card = ModelCard(
+            name=self.name,
+            tissue=self.tissue,
+            classes=self.study.classes,
+            negative_class=self.study.negative_class,
+            patch_um=recipe.patch_um,
+            encoder=recipe.encoder.model_copy(update={"source": source}),
+            aggregator=trainer.spec,
+            training=self._record(split, trainer.history),
+        )
+        model = Model(card, aggregator, familiarity, self.encoder_weights, self.device)
+        return model.revised(calibration=calibrate(model, valid, valid.labels))
+
+    def _bags(self, split: Split, part: Part) -> BagSet:
+        paths = [self.gathered.paths[entry.slide_id] for entry in split[part]]
+        return BagSet(paths, class_indices(self.study.classes, split[part]))
+
+    def _run_key(self, split: Split) -> str:
+        """A checkpoint is resumed only by a run with the very same slides, labels and settings."""
+        origins = self.gathered.origins
+        slides = [[(origins[e.slide_id].digest(), e.label) for e in split[part]] for part in Part]
+        described = repr((slides, self.study.classes, self.settings.digest()))
+        return f"{hashlib.sha256(described.encode()).hexdigest()[:32]}.checkpoint"
+
+    def _record(self, split: Split, history: list[Epoch]) -> dict[str, Any]:
+        """It names no slide and no patient."""
+        seen = split[Part.TRAIN] + split[Part.VALID]
+        return {
+            "settings": self.settings.model_dump(),
+            "slides": {part.value: dict(Counter(e.label for e in split[part])) for part in Part},
+            "patients": {part.value: len({e.patient for e in split[part]}) for part in Part},
+            "epochs": len(history),
+            "best_epoch": asdict(min(history, key=lambda epoch: epoch.valid_loss)),
+            SEEN_KEY: sorted(self.gathered.origins[entry.slide_id].fingerprint for entry in seen),
+        }

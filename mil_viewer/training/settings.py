@@ -1,0 +1,39 @@
+"""The choices that shape a training run."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from mil_viewer.catalog.encoder_spec import Record
+from mil_viewer.explain.pseudo_bags import Importance
+
+Method = Literal["pmil", "abmil"]
+
+
+class TrainSettings(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    method: Method = "pmil"
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    importance: Importance = "shapley"
+    max_pseudo_bags: int = Field(default=10, ge=1)
+    mu: int = Field(default=10, ge=1)
+    tau: int = Field(default=3, ge=1)
+    progressive: bool = True
+    rounds: int = Field(default=2, ge=1)
+    learning_rate: float = Field(default=2e-4, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    feature_dropout: float = Field(default=0.0, ge=0, lt=1)
+    patience: int = Field(default=3, ge=1)
+    """Epochs without a better validation loss that make a plateau."""
+    max_epochs: int = Field(default=50, ge=1)
+    """For each number of pseudo bags."""
+
+    @property
+    def stages(self) -> list[tuple[int, int]]:
+        """Return the round and the number of pseudo bags of each stage, in order."""
+        if self.method == "abmil":
+            return [(0, 1)]
+        most = self.max_pseudo_bags
+        rising = [(0, bags) for bags in range(1, most, 2)] if self.progressive else []
+        return rising + [(round_, most) for round_ in range(self.rounds)]

@@ -1,0 +1,203 @@
+"""Choose the slides and the table, and see how they match before anything is trained."""
+
+import re
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+
+from mil_viewer.catalog.library import MODEL_SUFFIX, installed_models
+from mil_viewer.cohort.columns import ColumnChoices
+from mil_viewer.cohort.labels import column_names
+from mil_viewer.cohort.study import Source, Study, count_table, design_study, left_out_notices
+from mil_viewer.errors import MilViewerError, describe
+from mil_viewer.store.folders import models_folder
+from mil_viewer.store.settings import load_settings, update_settings
+from mil_viewer.ui.dialogs.files import ask_folder, ask_open_path
+from mil_viewer.ui.dialogs.sheets import table
+from mil_viewer.ui.widgets import (
+    button,
+    column,
+    combo,
+    label,
+    paragraph,
+    row,
+    say,
+    scrolling,
+    show_choices,
+)
+from mil_viewer.ui.workers.background import Background
+
+AUTOMATIC = "Find by its name"
+METHODS = {"PMIL (recommended)": "pmil", "Attention MIL, without pseudo bags": "abmil"}
+TYPING_MS = 250
+Preview = tuple[list[str], Study | str]
+"""The table's columns, and the study or else what is wrong."""
+
+
+class TrainingForm(QWidget):
+    checked = Signal()
+
+    def __init__(self, background: Background) -> None:
+        super().__init__()
+        self.study: Study | None = None
+        self._background, self._generation = background, 0
+        self.folder = QLineEdit(placeholderText="Searched with its subfolders")
+        self.table = QLineEdit(placeholderText="CSV, TSV or Excel, with a row a slide or patient")
+        self.holds = combo("The folder holds", ("Slides", "Features"))
+        self.label_column, self.slide_column = (combo(n, [AUTOMATIC]) for n in ("Label", "Slide"))
+        self.encoder = combo("Encoder", ("resnet50-trunc", "lymph-node"))
+        self.encoder.setEditable(True)
+        self.encoder.setToolTip("Or any timm or Hugging Face name, or a folder")
+        self.method = combo("Method", METHODS)
+        self.name = QLineEdit(placeholderText="As it will appear in the list of models")
+        self.tissue = QLineEdit(placeholderText="Such as “Metastasis in H&E lymph nodes”")
+        self.problem = paragraph(role="notice")
+        self.summary = scrolling(QWidget())
+        self.setLayout(column(self._fields(), self.problem, self.summary, spacing=12))
+        self._typing = QTimer(self, singleShot=True, interval=TYPING_MS)
+        self._typing.timeout.connect(self._preview)
+        for field in (self.folder, self.table):
+            field.textChanged.connect(self._invalidate)
+        for choice in (self.holds, self.label_column, self.slide_column):
+            choice.currentIndexChanged.connect(self._invalidate)
+        self.name.textChanged.connect(self.checked)
+        self._restore()
+
+    @property
+    def out(self) -> Path:
+        return models_folder() / f"{self.name.text().strip()}{MODEL_SUFFIX}"
+
+    @property
+    def missing(self) -> str:
+        """What stands between the form and a run, if anything."""
+        name = self.name.text().strip()
+        if self.study is None:
+            return "Choose a folder and a table that match."
+        if not re.fullmatch(r"\w[\w .()+-]{0,79}", name):
+            return "Name the model, with letters, digits and spaces."
+        taken = {each.casefold() for each in installed_models()}
+        return "A model already has that name." if name.casefold() in taken else ""
+
+    def submit(self) -> list[str]:
+        """Return the command's arguments, and keep the form so that a later session can resume."""
+        update_settings(training_form={name: _text(each) for name, each in self._inputs().items()})
+        source = self._source()
+        chosen = {
+            "out": self.out,
+            "slides": source.slides,
+            "features": source.features,
+            "label-column": source.columns.label,
+            "slide-column": source.columns.slide,
+            "encoder": self.encoder.currentText().strip() if source.slides else None,
+            "method": METHODS[self.method.currentText()],
+            "tissue": self.tissue.text().strip(),
+        }
+        return [
+            *(f"--{name}={value}" for name, value in chosen.items() if value),
+            str(source.table),
+        ]
+
+    def _fields(self) -> QFormLayout:
+        types = "Tables (*.csv *.tsv *.txt *.xlsx)"
+        folder = partial(
+            ask_folder, self, "Choose the slides", lambda p: self.folder.setText(str(p))
+        )
+        labels = partial(
+            ask_open_path, self, "Choose the labels", types, lambda p: self.table.setText(str(p))
+        )
+        self.holds.setFixedWidth(100)
+        columns = row(self.label_column, label("Slide column", "muted"), self.slide_column)
+        for place in (0, 2):
+            columns.setStretch(place, 1)
+        form = QFormLayout()
+        for title, field in (
+            ("Folder", row(self.folder, self.holds, button("Choose…", folder))),
+            ("Table", row(self.table, button("Choose…", labels))),
+            ("Label column", columns),
+            ("Encoder", row(self.encoder)),
+            ("Method", row(self.method)),
+            ("Model name", row(self.name)),
+            ("Intended for", row(self.tissue)),
+        ):
+            form.addRow(label(title, "muted"), field)
+        return form
+
+    def _inputs(self) -> dict[str, QLineEdit | QComboBox]:
+        return {n: w for n, w in vars(self).items() if isinstance(w, QLineEdit | QComboBox)}
+
+    def _restore(self) -> None:
+        kept = load_settings().training_form
+        for name, widget in self._inputs().items():
+            if isinstance(widget, QLineEdit):
+                widget.setText(kept.get(name, ""))
+            elif name in kept:
+                if widget.findText(kept[name]) < 0:
+                    widget.addItem(kept[name])
+                widget.setCurrentText(kept[name])
+
+    def _source(self) -> Source:
+        folder, path = (
+            Path(f.text().strip()).expanduser().absolute() for f in (self.folder, self.table)
+        )
+        slide, labelled = (
+            box.currentText() if box.currentIndex() > 0 else None
+            for box in (self.slide_column, self.label_column)
+        )
+        slides, features = (None, folder) if self.holds.currentIndex() else (folder, None)
+        return Source(path, slides, features, ColumnChoices(slide=slide, label=labelled))
+
+    def _invalidate(self) -> None:
+        self.study, self._generation = None, self._generation + 1
+        self.encoder.setEnabled(self.holds.currentIndex() == 0)
+        self._typing.start()
+        self.checked.emit()
+
+    def _preview(self) -> None:
+        if self.folder.text().strip() and self.table.text().strip():
+            work = partial(_try_out, self._source())
+            self._background.run(work, partial(self._show, self._generation))
+
+    def _show(self, generation: int, preview: Preview) -> None:
+        if generation != self._generation:
+            return
+        names, outcome = preview
+        for box in (self.label_column, self.slide_column):
+            choices = list(dict.fromkeys([AUTOMATIC, *filter(None, names), box.currentText()]))
+            show_choices(box, choices, choices.index(box.currentText()))
+        page = QWidget()
+        if isinstance(outcome, Study):
+            self.study = outcome
+            used = ", ".join(f"{k} from “{v}”" for k, v in outcome.cohort.table.columns.items())
+            notices = (
+                paragraph(each, "notice")
+                for each in left_out_notices(outcome.cohort, outcome.split)
+            )
+            counts = table(count_table(outcome), has_header=True)
+            page.setLayout(
+                column(paragraph(f"Taking the {used}.", "small"), counts, *notices, None)
+            )
+        say(
+            self.problem,
+            re.sub(r"with --(slide|label)-column.*", "above.", outcome)
+            if isinstance(outcome, str)
+            else "",
+        )
+        self.summary.setWidget(page)
+        self.checked.emit()
+
+
+def _text(widget: QLineEdit | QComboBox) -> str:
+    return widget.text() if isinstance(widget, QLineEdit) else widget.currentText()
+
+
+def _try_out(source: Source) -> Preview:
+    names: list[str] = []
+    with suppress(MilViewerError, OSError):
+        names = column_names(source.table, source.columns)
+    try:
+        return names, design_study(source, seed=0, folds=None, negative_class=None)
+    except Exception as error:
+        return names, describe(error)

@@ -1,0 +1,69 @@
+"""`mil-viewer train` in a child process, so that it can be stopped at once and stalls nothing."""
+
+import json
+import os
+import sys
+from contextlib import suppress
+
+from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, Signal
+
+NICENESS = 10
+
+
+class TrainingProcess(QObject):
+    reported = Signal(dict)
+    failed = Signal(str)
+    stopped = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._process = QProcess(self)
+        environment = QProcessEnvironment.systemEnvironment()
+        environment.insert("PYTHONIOENCODING", "utf-8")
+        self._process.setProcessEnvironment(environment)
+        self._process.started.connect(self._give_way)
+        self._process.readyReadStandardOutput.connect(self._read)
+        self._process.finished.connect(self._finish)
+        self._is_accounted_for = False
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.state() != QProcess.ProcessState.NotRunning
+
+    def start(self, arguments: list[str]) -> None:
+        self._is_accounted_for = False
+        # -P keeps a stray module in the working folder from shadowing one of ours.
+        self._process.start(
+            sys.executable, ["-P", "-m", "mil_viewer", "train", "--events", *arguments]
+        )
+
+    def stop(self) -> None:
+        """Killing is safe: features and checkpoints are written whole or not at all."""
+        self._is_accounted_for = True
+        self._process.kill()
+
+    def shut_down(self) -> None:
+        self.stop()
+        self._process.waitForFinished()
+
+    def _give_way(self) -> None:
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self._process.processId(), NICENESS)
+
+    def _read(self) -> None:
+        while self._process.canReadLine():
+            line = bytes(self._process.readLine().data())
+            if line.startswith(b'{"event"'):
+                event = json.loads(line)
+                self._is_accounted_for |= event["event"] == "done"
+                self.reported.emit(event)
+
+    def _finish(self) -> None:
+        self._read()
+        said = bytes(self._process.readAllStandardError().data()).decode(errors="replace").strip()
+        if not self._is_accounted_for:
+            was_killed = self._process.exitStatus() == QProcess.ExitStatus.CrashExit or not said
+            killed = "The system ended the training, perhaps for lack of memory."
+            self.failed.emit(killed if was_killed else said.splitlines()[-1])
+        self.stopped.emit()
