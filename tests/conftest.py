@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from mil_viewer.demo.anatomy import Lesion
+from mil_viewer.demo.cohort import write_cohort
 from mil_viewer.demo.slides import draw, write_pyramid
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -72,3 +73,10 @@ def cli(capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def synthetic_cohort(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cohort")
+    write_cohort(folder, slides=15)
+    return folder

@@ -9,8 +9,11 @@ import tifffile
 from mil_viewer import shapley_values
 from mil_viewer.catalog.card import AggregatorSpec, Calibration, ModelCard
 from mil_viewer.catalog.encoder_spec import EncoderSpec
+from mil_viewer.cohort.bag import Bag
+from mil_viewer.cohort.feature_file import Origin, Recipe, write_features
 from mil_viewer.explain.result import Result
 from mil_viewer.explain.shapley import class_contrasts
+from mil_viewer.slide.geometry import Rect
 from mil_viewer.slide.grid import Patches
 
 CARD = ModelCard(
@@ -76,3 +79,32 @@ def result_from(log_odds, size=100, attention=None, card=CARD, **figures):
 def read_csv(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def planted_cohort(folder, counts=(14, 14, 14), patches=40, signal=4.0, seed=0):
+    """Write feature files in which a few patches of class c stand out in feature c, and tables."""
+    rng, labels, truth = np.random.default_rng(seed), ["slide_id,label"], ["slide_id,x,y,size"]
+    recipe = Recipe(encoder=CARD.encoder, patch_um=CARD.patch_um)
+    for label, slides in enumerate(counts):
+        for name in (f"s{label}_{index}" for index in range(slides)):
+            count = int(rng.integers(patches // 2, patches))
+            features = rng.normal(0, 1, (count, 16)).astype(np.float32)
+            lesion = rng.choice(count, min(5, count) * (label > 0), replace=False)
+            features[lesion, label] += signal
+            coords = np.column_stack([np.arange(count) * 100, np.zeros(count, int)])
+            bounds = Rect(0, 0, 100 * count, 100)
+            origin = Origin(
+                recipe=recipe,
+                precision="auto",
+                fingerprint=f"{name} {seed}",
+                mpp=0.5,
+                bounds=bounds,
+            )
+            write_features(
+                folder / "features" / f"{name}.h5", Bag(features, Patches(coords, 100)), origin
+            )
+            labels.append(f"{name},{('normal', 'alpha', 'beta')[label]}")
+            truth += [f"{name},{100 * index},0,100" for index in lesion]
+    (folder / "labels.csv").write_text("\n".join(labels))
+    (folder / "truth.csv").write_text("\n".join(truth))
+    return folder

@@ -10,10 +10,9 @@ from scipy.special import log_softmax
 
 from mil_viewer.analysis.reading import dropout_logits, explain_readings, read_features, spread_of
 from mil_viewer.arrays import Floats, Ints
-from mil_viewer.catalog.card import Calibration, ModelCard
+from mil_viewer.catalog.card import Calibration
 from mil_viewer.cohort.bag import Bag
 from mil_viewer.explain.result import UNCALIBRATED_STRONG_EVIDENCE, Result
-from mil_viewer.explain.shapley import softmax
 from mil_viewer.model.model import Model
 
 TEMPERATURE_RANGE = (0.25, 20.0)
@@ -37,14 +36,18 @@ def calibrate(model: Model, bags: Iterable[Bag], labels: Ints) -> Calibration:
     spreads = [spread_of(each, temperature) for each in passes]
     calibration = Calibration(
         temperature=temperature,
-        min_probability=_borderline(softmax(logits / temperature), labels),
+        min_probability=0,
         max_spread=max(float(np.quantile(spreads, 0.99)), LEAST_SPREAD),
         far_distance=float(far_distance),
         max_unfamiliar_share=float(np.clip(np.quantile(shares, 0.98), LEAST_UNFAMILIAR_SHARE, 0.6)),
         strong_evidence=UNCALIBRATED_STRONG_EVIDENCE,
     )
-    card = model.card.model_copy(update={"calibration": calibration})
-    return calibration.model_copy(update={"strong_evidence": _evidence(card, results, labels)})
+    # Each of these thresholds is set on the results as the ones before it leave them.
+    for name, choose in (("strong_evidence", _evidence), ("min_probability", _borderline)):
+        card = model.card.model_copy(update={"calibration": calibration})
+        judged = [replace(r, card=card, spread=s) for r, s in zip(results, spreads, strict=True)]
+        calibration = calibration.model_copy(update={name: choose(judged, labels)})
+    return calibration
 
 
 class Scaling(NamedTuple):
@@ -82,22 +85,24 @@ def balancing_weights(labels: Ints) -> Floats:
     return np.asarray(len(labels) / (np.count_nonzero(counts) * counts[labels]))
 
 
-def _borderline(probabilities: Floats, labels: Ints) -> float:
-    """Return the lowest cut above which the validation slides are nearly all right."""
+def _borderline(results: list[Result], labels: Ints) -> float:
+    """Return the lowest cut at which the verdicts that are still given are nearly all right."""
+    probabilities = np.array([result.probabilities for result in results])
+    is_given = np.array([result.verdict.prediction is not None for result in results])
     is_right = probabilities.argmax(1) == labels
     for cut in BORDERLINE_CHOICES:
-        kept = is_right[probabilities.max(1) >= cut]
+        kept = is_right[is_given & (probabilities.max(1) >= cut)]
         if len(kept) and kept.mean() >= WANTED_ACCURACY:
             return cut
     return BORDERLINE_CHOICES[-1]
 
 
-def _evidence(card: ModelCard, results: list[Result], labels: Ints) -> float:
+def _evidence(results: list[Result], labels: Ints) -> float:
     """Return what the strongest finding exceeds on three negative slides in a hundred."""
     strongest = [
-        max((finding.evidence for finding in replace(result, card=card).findings), default=0)
+        max((finding.evidence for finding in result.findings), default=0)
         for result, label in zip(results, labels, strict=True)
-        if card.classes[label] == card.negative_class
+        if result.card.classes[label] == result.card.negative_class
     ]
     if not strongest:
         return UNCALIBRATED_STRONG_EVIDENCE

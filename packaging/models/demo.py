@@ -19,7 +19,7 @@ from mil_viewer.demo.slides import JPEG_QUALITY, MPP, draw
 PATCH_PX, INPUT_PX = 128, 64
 CARD = ModelCard(
     name="demo",
-    tissue="The synthetic demo slide only",
+    tissue="The synthetic lymph node only",
     classes=CLASSES,
     negative_class="normal",
     patch_um=PATCH_PX * MPP,

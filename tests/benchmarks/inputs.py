@@ -42,3 +42,11 @@ def mil_viewer(*arguments):
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
+
+
+def cohort_features(encoder="resnet50-trunc"):
+    folder = WORK / f"features-{encoder}"
+    if len(list(folder.glob("*.h5"))) < 500:
+        options = ("--encoder", encoder, "--patch-um", 93.3, "--patch-px", 96)
+        mil_viewer("extract", cohort() / "slides", "--out", folder, *options)
+    return folder
