@@ -14,7 +14,7 @@ from mil_viewer.cohort.feature_file import Origin, Recipe, write_features
 from mil_viewer.explain.result import Result
 from mil_viewer.explain.shapley import class_contrasts
 from mil_viewer.slide.geometry import Rect
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
 
 CARD = ModelCard(
     name="sample",

@@ -10,6 +10,7 @@ from mil_viewer.analysis.executors import InlineExecutor
 from mil_viewer.analysis.tasks import Done, OnShare, Task
 from mil_viewer.errors import EncoderError, MilViewerError, SlideError, describe
 from mil_viewer.review.opening import open_slide
+from mil_viewer.slide.regions import Region
 from mil_viewer.slide.scale import Scale, user_scale
 from mil_viewer.slide.slide import Slide
 
@@ -24,6 +25,7 @@ class Job:
     slide_id: str
     path: Path
     scale: Scale | None
+    regions: tuple[Region, ...]
 
 
 Outcome = tuple[str, Done | Exception]
@@ -63,7 +65,7 @@ def run_batch(
     for slide_id, path in slides.items():
         try:
             with open_slide(path, mpp=mpp, ignore_review=ignore_review) as slide:
-                job = Job(slide_id, path.absolute(), slide.scale)
+                job = Job(slide_id, path.absolute(), slide.scale, slide.regions)
             future = executor.submit(_run, task, job, within)
         except Exception as error:
             future = Future()
@@ -76,5 +78,5 @@ def run_batch(
 
 def _run(task: Task, job: Job, on_share: OnShare) -> Done:
     with _ONE_SLIDE, Slide(job.path) as slide:
-        slide.scale = job.scale
+        slide.scale, slide.regions = job.scale, job.regions
         return task(job.slide_id, slide, on_share)

@@ -18,7 +18,8 @@ from mil_viewer.cohort.feature_cache import FeatureCache
 from mil_viewer.errors import ModelError, SlideError
 from mil_viewer.model.device import limited_threads
 from mil_viewer.model.encoder import Encoder
-from mil_viewer.slide.grid import Patches, read_patches
+from mil_viewer.slide.grid import read_patches
+from mil_viewer.slide.patches import Patches
 from mil_viewer.slide.slide import Slide
 
 MAX_LANES = 16

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,16 +33,24 @@ def analyze(
     if not isinstance(slide, Slide):
         with open_slide(slide) as opened:
             return analyze(opened, model, on_update=on_update)
-    plan = plan_analysis(slide, model.card, model.precision)
-    return plan.results.load() or carry_out(plan, model, Steering(), on_update)
+    return carry_out(
+        plan_analysis(slide, model.card, model.precision), model, Steering(), on_update
+    )
 
 
 def carry_out(
     plan: Plan, model: Model, steering: Steering, on_update: Callable[[Result], None] | None
 ) -> Result:
+    if cached := plan.results.load():
+        return cached
+
+    def publish(provisional: Result) -> None:
+        if on_update:
+            on_update(replace(provisional, edits=plan.edits))
+
     extraction = Extraction(plan.slide, plan.patches, model.encoder)
-    on_tick = _LiveResults(model, extraction, steering, on_update).tick if on_update else None
-    result = explain_bag(model, extraction.run(steering, on_tick))
+    on_tick = _LiveResults(model, extraction, steering, publish).tick if on_update else None
+    result = explain_bag(model, replace(extraction.run(steering, on_tick), edits=plan.edits))
     plan.results.save(result)
     return result
 

@@ -1,6 +1,7 @@
 """Run a model's aggregator over features, and explain what it says."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from mil_viewer.explain.result import Result
 from mil_viewer.explain.shapley import class_contrasts, shapley_values
 from mil_viewer.model.aggregators.abmil import GatedAttention, PatchOutputs
 from mil_viewer.model.model import Model
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
 
 CHUNK_PATCHES = 4096
 DROPOUT_PASSES = 8
@@ -30,7 +31,8 @@ class Readings(NamedTuple):
 
 def explain_bag(model: Model, bag: Bag) -> Result:
     readings, passes = read_features(model, bag.features), dropout_logits(model, bag.features)
-    return explain_readings(model, bag.patches, readings, passes, unreadable=bag.unreadable)
+    result = explain_readings(model, bag.patches, readings, passes, unreadable=bag.unreadable)
+    return replace(result, edits=bag.edits)
 
 
 def explain_readings(

@@ -6,7 +6,7 @@ import numpy as np
 
 from mil_viewer.arrays import Ints, Mask
 from mil_viewer.slide.geometry import Rect
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
 
 CENTRE_FIRST_BLOCKS = 24
 """A view with more blocks than this fills in evenly, not from its centre."""

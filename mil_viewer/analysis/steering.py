@@ -15,11 +15,16 @@ class Steering:
         self.focus: Rect | None = None
         self.paused = False
         self.cancelled = False
+        self.interrupted = False
+        """Stops the work too, but its owner means to run it again."""
         self._busy_until = 0.0
 
     def look_at(self, region: Rect) -> None:
         """Put this region first, and leave a core free for as long as the user keeps moving."""
         self.focus = region
+        self.note_activity()
+
+    def note_activity(self) -> None:
         self._busy_until = time.monotonic() + QUIET_SECONDS
 
     @property
@@ -27,5 +32,5 @@ class Steering:
         return time.monotonic() < self._busy_until
 
     def checkpoint(self) -> None:
-        if self.cancelled:
+        if self.cancelled or self.interrupted:
             raise CancelledError

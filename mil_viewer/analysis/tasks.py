@@ -8,16 +8,18 @@ from typing import Protocol
 
 from mil_viewer.analysis.executors import worker_device
 from mil_viewer.analysis.extraction import Extraction
-from mil_viewer.analysis.pipeline import analyze
-from mil_viewer.analysis.plan import patches_to_read
+from mil_viewer.analysis.pipeline import carry_out
+from mil_viewer.analysis.plan import patches_to_read, plan_analysis
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.catalog.encoder_spec import EncoderSpec, Precision
 from mil_viewer.cohort.feature_file import FeatureError, Origin, Recipe, read_origin, write_features
 from mil_viewer.explain import tables
+from mil_viewer.explain.result_cache import EXPORTED_NAME
 from mil_viewer.explain.verdict import count
 from mil_viewer.model.device import choose_device
 from mil_viewer.model.encoder import Encoder
 from mil_viewer.model.model import Model, load_model
+from mil_viewer.slide.regions import regions_digest
 from mil_viewer.slide.slide import Slide
 
 OnShare = Callable[[float], None] | None
@@ -48,10 +50,19 @@ class Predict:
 
     def __call__(self, slide_id: str, slide: Slide, on_share: OnShare) -> Done:
         on_update = (lambda result: on_share(result.share_analysed)) if on_share else None
-        result = analyze(slide, self._loaded(), on_update=on_update)
+        plan = plan_analysis(slide, self._loaded().card, self.precision)
+        result = carry_out(plan, self._loaded(), Steering(), on_update)
         tables.write_patches(self.out / slide_id / "patches.csv", result)
+        plan.results.save(result, self.out / slide_id / EXPORTED_NAME)
         row = tables.prediction_row(slide_id, result)
-        return Done(_noting(result.verdict.headline, result.unreadable), not result.unreadable, row)
+        return Done(
+            _noting(
+                "; ".join(filter(None, (result.verdict.headline, result.verdict.edited))),
+                result.unreadable,
+            ),
+            not result.unreadable,
+            row,
+        )
 
 
 @dataclass(frozen=True)
@@ -76,7 +87,7 @@ class Extract:
         path, recipe = self.path(slide_id), self.recipe
         if path.exists() and self._is_current(path, slide):
             return Done("already extracted")
-        patches = patches_to_read(slide, recipe.patch_um, recipe.encoder.input_px)
+        patches, edits = patches_to_read(slide, recipe.patch_um, recipe.encoder.input_px)
         extraction = Extraction(slide, patches, self._loaded())
         on_tick = (lambda: on_share(1 - extraction.pending / len(patches))) if on_share else None
         bag = extraction.run(Steering(), on_tick)
@@ -88,6 +99,8 @@ class Extract:
             mpp=slide.mpp,
             bounds=slide.bounds,
             unreadable=bag.unreadable,
+            regions=regions_digest(slide.regions),
+            edits=edits,
         )
         write_features(path, bag, origin)
         return Done(_noting(count(len(bag.patches), "patch"), bag.unreadable), not bag.unreadable)
@@ -100,8 +113,20 @@ class Extract:
             raise FeatureError(f"{error} Remove it, or choose another folder.") from error
         if not origin.recipe.matches(self.recipe):
             raise FeatureError(f"{path.name} was made by {origin.recipe}; choose another folder.")
-        made_from = origin.fingerprint, origin.mpp, origin.precision, origin.unreadable
-        return made_from == (slide.fingerprint, slide.mpp, self.precision, 0)
+        made_from = (
+            origin.fingerprint,
+            origin.mpp,
+            origin.regions,
+            origin.precision,
+            origin.unreadable,
+        )
+        return made_from == (
+            slide.fingerprint,
+            slide.mpp,
+            regions_digest(slide.regions),
+            self.precision,
+            0,
+        )
 
 
 def _noting(summary: str, unreadable: int) -> str:

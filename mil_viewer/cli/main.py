@@ -5,7 +5,8 @@ import sys
 
 import typer
 
-from mil_viewer.cli import demo, evaluate, extract, info, predict, snapshot, train, view
+from mil_viewer.cli import demo, evaluate, extract, info, predict, report, snapshot, train, view
+from mil_viewer.cli.annotations import annotations
 from mil_viewer.cli.messages import console, explain_failure
 from mil_viewer.errors import MilViewerError
 
@@ -15,6 +16,7 @@ COMMANDS = (
     info.info,
     predict.predict,
     snapshot.snapshot,
+    report.report,
     extract.extract,
     train.train,
     evaluate.evaluate,
@@ -30,11 +32,12 @@ app = typer.Typer(
 )
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(annotations, name="annotations")
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    known = {"-h", "--help", *(command.__name__ for command in COMMANDS)}
+    known = {"-h", "--help", "annotations", *(command.__name__ for command in COMMANDS)}
     if not arguments or arguments[0] not in known:
         arguments = ["view", *arguments]
     logging.basicConfig(format="%(message)s")

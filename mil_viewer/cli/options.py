@@ -24,6 +24,9 @@ Precision = Annotated[
 IgnoreReview = Annotated[
     bool, typer.Option("--ignore-review", help="Ignore what is saved in the slide's review.")
 ]
+ShowName = Annotated[
+    bool, typer.Option("--show-name", help="Print the file's name, which may identify a patient.")
+]
 Slides = Annotated[list[Path], typer.Argument(metavar="SLIDE|FOLDER...")]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", help="A Dask scheduler's address, to run on a cluster.")

@@ -36,5 +36,5 @@ def predict(
         else outcome.row or {}
         for slide_id, outcome in outcomes.items()
     )
-    tables.write_rows(out / "predictions.csv", tables.prediction_columns(card.classes), rows)
+    tables.write_rows(out / tables.PREDICTIONS, tables.prediction_columns(card.classes), rows)
     finish(outcomes, out)

@@ -5,7 +5,8 @@ import typer
 
 from mil_viewer.cli import options
 from mil_viewer.cli.display import require_qt
-from mil_viewer.cli.messages import console, progress_bar
+from mil_viewer.cli.messages import console
+from mil_viewer.cli.results import result_for
 
 LayerName = Literal["shapley", "attention", "probability", "tissue", "none"]
 
@@ -23,6 +24,7 @@ def snapshot(
     width: Annotated[int, typer.Option(min=200, help="Of the picture, in pixels.")] = 2000,
     smooth: Annotated[bool, typer.Option("--smooth", help="Blend between patches.")] = False,
     model: options.Model = options.DEFAULT_MODEL,
+    show_name: options.ShowName = False,
     mpp: options.Mpp = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
@@ -31,10 +33,10 @@ def snapshot(
     """Write an annotated picture of a slide. It needs no display."""
     require_qt()
     from mil_viewer import open_slide
-    from mil_viewer.analysis.plan import plan_analysis
     from mil_viewer.catalog.library import find_model, read_card
     from mil_viewer.explain.heatmap import HeatmapStyle
     from mil_viewer.explain.layers import MEASURES, Layer
+    from mil_viewer.review.saved import ReviewFile
     from mil_viewer.slide.geometry import Rect
     from mil_viewer.slide.tissue import detect_tissue
     from mil_viewer.ui.export.headless import check_region, write_snapshot
@@ -47,17 +49,14 @@ def snapshot(
         shown = Rect(*region) if region else slide.bounds
         check_destination(out, slide)
         check_region(shown, slide)
-        tissue = None if layer == "none" else detect_tissue(slide)
+        tissue = detect_tissue(slide) if layer == "tissue" else None
         result, class_index = None, 0
         if layer in MEASURES:
-            result = plan_analysis(slide, card, precision, tissue).results.load()
-            if result is None:
-                from mil_viewer import analyze, load_model
-
-                loaded = load_model(model, device=device, precision=precision)
-                with progress_bar(path.name) as show:
-                    result = analyze(slide, loaded, on_update=lambda r: show(r.share_analysed))
+            result = result_for(slide, model, device, precision)
             class_index = card.classes.index(class_name) if class_name else result.class_of_interest
         style = HeatmapStyle(Layer(layer), class_index, smooth=smooth)
-        write_snapshot(out, slide, style, result, tissue, shown, width)
+        shapes = [] if ignore_review else [*ReviewFile(slide.fingerprint).load().shapes.values()]
+        write_snapshot(
+            out, slide, style, result, tissue, shown, width, slide.title(show_name), shapes
+        )
     console.print(f"Wrote {out.absolute()}")

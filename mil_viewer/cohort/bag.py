@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from mil_viewer.arrays import Floats
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
+from mil_viewer.slide.regions import NO_EDITS, Edits
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,4 @@ class Bag:
     patches: Patches
     unreadable: int = 0
     """Tissue patches that could not be read, and so are not in the bag."""
+    edits: Edits = NO_EDITS

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mil_viewer.arrays import Floats, Ints
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
 from mil_viewer.store.array_cache import read_arrays, write_arrays
 from mil_viewer.store.cache_limit import mark_used, trim_now_and_then
 from mil_viewer.store.folders import cache_folder

@@ -12,7 +12,8 @@ from mil_viewer.cohort.bag import Bag
 from mil_viewer.errors import MilViewerError
 from mil_viewer.slide.discovery import name_files
 from mil_viewer.slide.geometry import Rect
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
+from mil_viewer.slide.regions import NO_EDITS, Edits
 from mil_viewer.slide.scale import MPP_AT_1X
 from mil_viewer.store.atomic import replacing
 
@@ -47,6 +48,8 @@ class Origin(Record):
     mpp: float
     bounds: Rect
     unreadable: int = 0
+    regions: str = ""
+    edits: Edits = NO_EDITS
 
 
 def find_feature_files(folder: Path) -> dict[str, Path]:
@@ -84,12 +87,12 @@ def read_bag(path: Path) -> Bag:
     with _opened(path) as file:
         features, coords = file["features"][()], file["coords"]
         patches = Patches(coords[()], int(coords.attrs["patch_size_level0"]))
-        unreadable = _origin(path, file).unreadable
+        origin = _origin(path, file)
     if features.ndim != 2 or len(features) != len(patches) or len(features) == 0:
         raise FeatureError(f"{path.name} does not hold one row of features for each patch.")
     if not np.isfinite(features).all():
         raise FeatureError(f"{path.name} holds features that are not numbers.")
-    return Bag(features, patches, unreadable)
+    return Bag(features, patches, origin.unreadable, origin.edits)
 
 
 def _origin(path: Path, file: h5py.File) -> Origin:

@@ -15,6 +15,7 @@ _EXTENSIONS = "|".join(re.escape(suffix) for suffix in (*LISTED_SUFFIXES, ".h5",
 _EXTENSION = re.compile(rf"(\.ome)?({_EXTENSIONS})$")
 _TCGA = re.compile(r"tcga-(?P<site>\w{2})-\w{4}", re.IGNORECASE)
 _CAMELYON17 = re.compile(r"patient_\d+(?=_node_\d)", re.IGNORECASE)
+_ACCESSION = re.compile(r"[A-Za-z]{1,4}[-_]?(\d{2}|\d{4})[-_]\d{3,}")
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,13 @@ def _settle(table: LabelTable, slide_id: str, claims: list[tuple[int, LabelRow]]
                 f"Lines {first.line} and {other.line} of {table.name} disagree about {slide_id}."
             )
     return first
+
+
+def case_of(path: Path, root: Path) -> str:
+    """Guess a slide's case from a barcode or accession number, or else from its subfolder."""
+    named = _TCGA.match(path.name) or _CAMELYON17.match(path.name) or _ACCESSION.match(path.name)
+    folder = path.parent.relative_to(root).as_posix() if path.parent.is_relative_to(root) else "."
+    return named[0] if named else folder.removeprefix(".")
 
 
 def _entry(slide_id: str, path: Path, row: LabelRow) -> Entry:

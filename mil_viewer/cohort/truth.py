@@ -13,9 +13,9 @@ from mil_viewer.cohort.labels import NEGATIVE_NAMES, label_key
 from mil_viewer.cohort.matching import Entry, SlideIndex
 from mil_viewer.cohort.table import Table, TableError, list_names, plain, read_table
 from mil_viewer.review.exchange import ANNOTATION_SUFFIXES, read_annotations
-from mil_viewer.review.shapes import MAX_COORDINATE, Kind, Shape, solid
+from mil_viewer.review.shapes import MAX_COORDINATE, Kind, Shape, patches_inside
 from mil_viewer.slide.geometry import Rect
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
 
 NOT_LESION = {*NEGATIVE_NAMES, "exclusion", "exclude", "ignore"}
 
@@ -56,16 +56,6 @@ def lesion_patches(
         shape for shape in lesion if label_key(shape.class_name) == label_key(classes[class_index])
     ]
     return patches_inside(patches, named or lesion) & ~patches_inside(patches, healthy)
-
-
-def patches_inside(patches: Patches, shapes: Iterable[Shape]) -> Mask:
-    """Return the patches whose centre lies in one of the shapes."""
-    areas = [solid(shape.geometry) for shape in shapes if shape.is_area]
-    inside = np.zeros(len(patches), bool)
-    if areas:
-        centres = shapely.STRtree(shapely.points(patches.coords + patches.size / 2))
-        inside[centres.query(areas, "intersects")[1]] = True
-    return inside
 
 
 def _squares(table: Table) -> Iterable[tuple[str, Shape]]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from mil_viewer.arrays import Floats, Pixels
 from mil_viewer.explain.colour_maps import CATEGORIES, DIVERGING, SEQUENTIAL, lookup_table, to_rgb
-from mil_viewer.explain.layers import ColourScale, Layer, colour_scale
+from mil_viewer.explain.finer import FinerMap
+from mil_viewer.explain.layers import ColourScale, Layer, colour_scale, measure
 from mil_viewer.explain.pseudo_bags import deal, descending
 from mil_viewer.explain.result import Result
 from mil_viewer.slide.geometry import Rect
@@ -16,6 +17,7 @@ from mil_viewer.slide.tissue import TissueMask
 TISSUE_RGBA = (0, 200, 170, 170)
 FAINT_ALPHA = 80
 SMOOTH_RASTER_PX = 1536
+_CLEAR = np.zeros((1, 4), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -74,25 +76,47 @@ def pseudo_bag_heatmap(result: Result, style: HeatmapStyle) -> Heatmap:
 
 def result_heatmap(result: Result, style: HeatmapStyle) -> Heatmap:
     scale = colour_scale(result, style.layer, style.class_index, style.attention_by_rank)
-    colours = _colours(scale.positions, scale, style)
-    note = ""
-    if scale.is_signed and style.fade_unsupported:
-        probability = result.patch_probabilities[:, style.class_index]
-        support = np.where(scale.positions > 0, probability, 1 - probability)
-        colours[:, 3] = colours[:, 3] * np.interp(support, (0.25, 0.5), (0, 1))
-        note = "Faded where the patch's own probability disagrees"
+    values = measure(result, style.layer, style.class_index)
+    colours = _faded_colours(values, result.patch_probabilities[:, style.class_index], scale, style)
     rgba = _patch_raster(colours, result)
-    low = -1 if scale.is_signed else 0
-    legend = Legend(
+    rgba = _smoothed(rgba) if style.smooth else rgba
+    return Heatmap(rgba, result.patch_map.extent, style.smooth, _legend(scale, style))
+
+
+def finer_heatmap(finer: FinerMap, result: Result, style: HeatmapStyle) -> Heatmap:
+    """It is coloured on the whole slide's scale, so one legend serves both."""
+    scale = colour_scale(result, style.layer, style.class_index, style.attention_by_rank)
+    values, probability = (
+        finer.raster(each, style.class_index) for each in (style.layer, Layer.PROBABILITY)
+    )
+    known = ~np.isnan(values)
+    colours = _faded_colours(values[known], probability[known], scale, style)
+    indices = np.where(known, known.cumsum().reshape(known.shape) - 1, -1)
+    rgba = _raster(np.vstack([colours, _CLEAR]), indices)
+    rgba = _smoothed(rgba) if style.smooth else rgba
+    return Heatmap(rgba, finer.extent, style.smooth, _legend(scale, style))
+
+
+def _legend(scale: ColourScale, style: HeatmapStyle) -> Legend:
+    low, is_faded = -1 if scale.is_signed else 0, scale.is_signed and style.fade_unsupported
+    return Legend(
         scale.title,
         scale.unit,
         _colours(np.linspace(low, 1, 256), scale, style),
         tuple(scale.label_at(at) for at in np.linspace(low, 1, 5).tolist()),
-        note,
+        "Faded where the patch's own probability disagrees" if is_faded else "",
         scale.label_at(style.threshold).replace("+", "±"),
     )
-    rgba = _smoothed(rgba) if style.smooth else rgba
-    return Heatmap(rgba, result.patch_map.extent, style.smooth, legend)
+
+
+def _faded_colours(
+    values: Floats, probability: Floats, scale: ColourScale, style: HeatmapStyle
+) -> Pixels:
+    colours = _colours(scale.place(values), scale, style)
+    if scale.is_signed and style.fade_unsupported:
+        support = np.where(values > 0, probability, 1 - probability)
+        colours[:, 3] = colours[:, 3] * np.interp(support, (0.25, 0.5), (0, 1))
+    return colours
 
 
 def _colours(positions: Floats, scale: ColourScale, style: HeatmapStyle) -> Pixels:
@@ -107,7 +131,7 @@ def _colours(positions: Floats, scale: ColourScale, style: HeatmapStyle) -> Pixe
 
 
 def _patch_raster(colours: Pixels, result: Result) -> Pixels:
-    return _raster(np.vstack([colours, np.zeros((1, 4), np.uint8)]), result.patch_map.indices)
+    return _raster(np.vstack([colours, _CLEAR]), result.patch_map.indices)
 
 
 def _raster(colours: Pixels, indices: np.ndarray) -> Pixels:

@@ -19,20 +19,22 @@ class Layer(StrEnum):
     SHAPLEY = "shapley"
     ATTENTION = "attention"
     PROBABILITY = "probability"
+    SIMILARITY = "similarity"
     TISSUE = "tissue"
     PSEUDO_BAGS = "pseudo-bags"
     NONE = "none"
 
 
 MEASURES = (Layer.SHAPLEY, Layer.ATTENTION, Layer.PROBABILITY)
+RANKABLE = (*MEASURES, Layer.SIMILARITY)
 
 
 @dataclass(frozen=True)
 class ColourScale:
     title: str
     unit: str
-    positions: Floats
-    """Each patch's place on the scale: -1 to 1 if it is signed, otherwise 0 to 1."""
+    place: Callable[[Floats], Floats]
+    """Each value's place on the scale: -1 to 1 if it is signed, otherwise 0 to 1."""
     label_at: Callable[[float], str]
     """The real value at a place on the scale."""
     is_signed: bool = False
@@ -40,6 +42,8 @@ class ColourScale:
 
 def measure(result: Result, layer: Layer, class_index: int) -> Floats:
     """Return each patch's value. Attention is given as a multiple of an even share."""
+    if layer is Layer.SIMILARITY:
+        return np.zeros(len(result.patches)) if result.similarity is None else result.similarity
     if layer is Layer.ATTENTION:
         return result.attention * len(result.patches)
     return (result.shapley if layer is Layer.SHAPLEY else result.patch_probabilities)[
@@ -49,13 +53,19 @@ def measure(result: Result, layer: Layer, class_index: int) -> Floats:
 
 def layer_title(result: Result, layer: Layer, class_index: int) -> str:
     name = result.card.classes[class_index]
-    titles = {Layer.SHAPLEY: f"Shapley value for {name}", Layer.ATTENTION: "Attention"}
+    titles = {
+        Layer.SHAPLEY: f"Shapley value for {name}",
+        Layer.ATTENTION: "Attention",
+        Layer.SIMILARITY: "Similarity to the chosen patch",
+    }
     return titles.get(layer, f"Probability of {name}")
 
 
 def format_value(layer: Layer, value: float) -> str:
     if layer is Layer.PROBABILITY:
         return format_probability(value)
+    if layer is Layer.SIMILARITY:
+        return f"{value:.2f}"
     if layer is Layer.ATTENTION:
         return "<0.001×" if value < 0.001 else f"{_two_digits(value)}×"
     return f"{'−' if value < 0 else '+'}{_two_digits(abs(value))}" if value else "0"
@@ -69,25 +79,32 @@ def format_probability(value: float) -> str:
 def colour_scale(result: Result, layer: Layer, class_index: int, by_rank: bool) -> ColourScale:
     title, values = layer_title(result, layer, class_index), measure(result, layer, class_index)
     if layer is Layer.PROBABILITY:
-        return ColourScale(title, "each patch alone", values, "{:.0%}".format)
+        return ColourScale(title, "each patch alone", lambda v: v, "{:.0%}".format)
+    if layer is Layer.SIMILARITY:
+        return ColourScale(title, "cosine", lambda v: v.clip(0, 1), "{:.2f}".format)
     if layer is Layer.SHAPLEY:
         unit = "log-odds" if len(result.card.classes) == 2 else "logits"
         knee, reach = (np.abs(values).max() or 1) / SHAPLEY_RANGE, math.asinh(SHAPLEY_RANGE)
         return ColourScale(
             title,
             unit,
-            np.arcsinh(values / knee) / reach,
+            lambda v: np.arcsinh(v / knee) / reach,
             lambda at: format_value(layer, knee * math.sinh(at * reach)),
             is_signed=True,
         )
     if by_rank:
-        ranks = np.searchsorted(np.sort(values), values) / max(len(values) - 1, 1)
-        return ColourScale(title, "percentile in this slide", ranks, lambda at: f"{100 * at:.0f}")
+        ordered, last = np.sort(values), max(len(values) - 1, 1)
+        return ColourScale(
+            title,
+            "percentile in this slide",
+            lambda v: np.searchsorted(ordered, v) / last,
+            lambda at: f"{100 * at:.0f}",
+        )
     span = max(values.max(), 1 / LEAST_ATTENTION) / LEAST_ATTENTION
     return ColourScale(
         title,
         "times the average patch's",
-        np.log(np.maximum(values / LEAST_ATTENTION, 1)) / math.log(span),
+        lambda v: np.log(np.maximum(v / LEAST_ATTENTION, 1)) / math.log(span),
         lambda at: format_value(layer, LEAST_ATTENTION * span**at),
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mil_viewer.arrays import Ints
 from mil_viewer.slide.geometry import Rect
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from mil_viewer.explain.findings import Finding, find_lesions
 from mil_viewer.explain.patch_map import PatchMap
 from mil_viewer.explain.shapley import softmax
 from mil_viewer.explain.verdict import Verdict, judge
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
+from mil_viewer.slide.regions import NO_EDITS, Edits
 
 UNCALIBRATED_STRONG_EVIDENCE = 1.5
 """About three neighbouring patches at 99%, among 10,000."""
@@ -33,6 +34,9 @@ class Result:
     """Standard deviation of the likeliest class's probability under dropout, once complete."""
     pending: int = 0
     unreadable: int = 0
+    edits: Edits = NO_EDITS
+    similarity: Floats | None = None
+    """(N,) to one patch, while the user is asking about that."""
 
     @property
     def is_complete(self) -> bool:

@@ -2,38 +2,59 @@
 
 import hashlib
 import json
+import re
+from pathlib import Path
 
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.catalog.encoder_spec import Precision
 from mil_viewer.explain.result import Result
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
+from mil_viewer.slide.regions import Edits
 from mil_viewer.store.array_cache import read_arrays, write_arrays
 from mil_viewer.store.cache_limit import mark_used
 from mil_viewer.store.folders import cache_folder
 
+EXPORTED_NAME = "result.safetensors"
 _ARRAYS = ("attention_logits", "scores", "shapley")
 _FIGURES = ("unfamiliar_share", "spread")
 
 
 class ResultCache:
     def __init__(
-        self, fingerprint: str, patches: Patches, card: ModelCard, precision: Precision
+        self,
+        fingerprint: str,
+        patches: Patches,
+        edits: Edits,
+        card: ModelCard,
+        precision: Precision,
     ) -> None:
         key = hashlib.sha256(f"{fingerprint} {patches.size} {card.digest()} {precision}".encode())
         key.update(patches.keys().tobytes())
-        self._path = cache_folder("results") / f"{key.hexdigest()[:32]}.safetensors"
-        self._patches, self._card = patches, card
+        self._key = key.hexdigest()[:32]
+        self._patches, self._edits, self._card = patches, edits, card
 
     def load(self) -> Result | None:
-        stored = read_arrays(self._path)
-        if stored is None:
+        if (stored := read_arrays(_path(self._key))) is None:
             return None
-        mark_used(self._path)
-        arrays, note = stored
-        return Result(self._card, self._patches, **(arrays | json.loads(note)))
+        mark_used(_path(self._key))
+        fields = stored[0] | json.loads(stored[1])["figures"]
+        return Result(self._card, self._patches, edits=self._edits, **fields)
 
-    def save(self, result: Result) -> None:
+    def save(self, result: Result, path: Path | None = None) -> None:
         """Keep a result, unless it lacks patches that another try might be able to read."""
         if result.is_complete and not result.unreadable:
-            note = json.dumps({name: getattr(result, name) for name in _FIGURES})
-            write_arrays(self._path, {name: getattr(result, name) for name in _ARRAYS}, note)
+            figures = {name: getattr(result, name) for name in _FIGURES}
+            arrays = {name: getattr(result, name) for name in _ARRAYS}
+            note = json.dumps({"key": self._key, "figures": figures})
+            write_arrays(path or _path(self._key), arrays, note, private=path is None)
+
+
+def adopt_exported(path: Path) -> None:
+    """Cache a result from another machine. Only the same slide, grid and model will find it."""
+    stored = read_arrays(path)
+    if stored and re.fullmatch(r"[0-9a-f]{32}", key := json.loads(stored[1])["key"]):
+        write_arrays(_path(key), *stored)
+
+
+def _path(key: str) -> Path:
+    return cache_folder("results") / f"{key}.safetensors"

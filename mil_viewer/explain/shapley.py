@@ -33,9 +33,19 @@ def shapley_values(attention_logits: ArrayLike, scores: ArrayLike) -> Floats:
         return values
     if not (np.isfinite(logits).all() and np.isfinite(table).all()):
         raise ValueError("Attention logits and scores may not be NaN or +inf.")
-    whole = softmax(logits) @ table
-    centred = np.ascontiguousarray(table.T) - whole[:, None]
-    return np.asarray(_centred_values(_without_wide_gaps(logits), centred).T + whole / len(logits))
+    slopes, intercepts = shapley_lines(logits, table)
+    return np.asarray(slopes[:, None] * table + intercepts)
+
+
+def shapley_lines(logits: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    """Return slopes (N,) and intercepts (N, C): a patch's value is a line in its own score.
+
+    Both depend on the patch only through its attention logit.
+    """
+    whole = softmax(logits) @ scores
+    centred = np.ascontiguousarray(scores.T) - whole[:, None]
+    alpha, betas = _alpha_and_betas(_without_wide_gaps(logits), centred)
+    return alpha, (whole[:, None] * (1 / len(logits) - alpha) - betas).T
 
 
 def softmax(logits: Floats, axis: int = -1) -> Floats:
@@ -60,8 +70,8 @@ def _without_wide_gaps(logits: Floats) -> Floats:
     return narrowed
 
 
-def _centred_values(logits: Floats, scores: Floats) -> Floats:
-    """(N,), (C, N) -> (C, N): spread patches onto nodes, integrate there, interpolate back."""
+def _alpha_and_betas(logits: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    """(N,), (C, N) -> the same: spread patches onto nodes, integrate there, interpolate back."""
     below = (logits / STEP).astype(np.intp)
     weights = _lagrange_weights(logits / STEP - below)
     cells = int(below.max()) + 1
@@ -73,7 +83,7 @@ def _centred_values(logits: Floats, scores: Floats) -> Floats:
         sum(weight * at_nodes[offset:].take(below) for offset, weight in enumerate(weights))
         for at_nodes in _integrate(spread, np.log(len(logits)))
     )
-    return np.asarray(alpha * scores - np.array(betas))
+    return np.asarray(alpha), np.array(betas)
 
 
 def _lagrange_weights(fraction: Floats) -> list[Floats]:

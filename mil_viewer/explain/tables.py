@@ -10,12 +10,23 @@ from mil_viewer.explain.result import Result
 from mil_viewer.store.atomic import replacing
 
 Row = Mapping[str, object]
+PREDICTIONS = "predictions.csv"
 
 
 def prediction_columns(classes: Sequence[str]) -> list[str]:
     probabilities = [f"probability_{name}" for name in classes]
     details = ["spread", "unfamiliar_share", "strong_findings", "patches", "unreadable_patches"]
-    return ["slide_id", "status", "prediction", "confidence", *probabilities, *details, "message"]
+    edits = ["excluded_patches", "included_patches"]
+    return [
+        "slide_id",
+        "status",
+        "prediction",
+        "confidence",
+        *probabilities,
+        *details,
+        *edits,
+        "message",
+    ]
 
 
 def prediction_row(slide_id: str, result: Result) -> Row:
@@ -24,7 +35,7 @@ def prediction_row(slide_id: str, result: Result) -> Row:
         *(slide_id, "partial" if result.unreadable else "ok"),
         *(verdict.prediction, verdict.confidence, *result.probabilities.tolist()),
         *(result.spread, result.unfamiliar_share, len(result.strong_findings)),
-        *(len(result.patches), result.unreadable, verdict.reason),
+        *(len(result.patches), result.unreadable, *result.edits, verdict.reason),
     )
     return dict(zip(prediction_columns(result.card.classes), values, strict=True))
 

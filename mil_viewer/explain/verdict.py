@@ -20,6 +20,8 @@ class Verdict:
     reason: str
     provisional: str = ""
     """For part of a slide, how much of it has been analysed."""
+    edited: str = ""
+    """What the user's regions took out or added."""
 
     @property
     def headline(self) -> str:
@@ -32,12 +34,15 @@ class Verdict:
 def judge(result: "Result") -> Verdict:
     share = min(int(100 * result.share_analysed), 99)
     provisional = "" if result.is_complete else f"Provisional: {share}% of the tissue analysed"
+    changes = zip(result.edits, ("excluded", "added"), strict=True)
+    edited = " and ".join(f"{count(number, 'patch')} {verb}" for number, verb in changes if number)
+    edited = edited and f"{edited} by hand"
     if doubt := _doubt(result):
-        return Verdict(None, *doubt, provisional)
+        return Verdict(None, *doubt, provisional, edited)
     word = next(w for least, w in CONFIDENCE_WORDS.items() if result.probabilities.max() >= least)
     confidence = word if result.card.calibration else UNCALIBRATED
     reason = f"{count(result.unreadable, 'patch')} could not be read." if result.unreadable else ""
-    return Verdict(result.likeliest_class, confidence, reason, provisional)
+    return Verdict(result.likeliest_class, confidence, reason, provisional, edited)
 
 
 def count(number: int, noun: str) -> str:

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import shapely
 
@@ -84,3 +85,49 @@ def _colour(element: Element) -> Colour | None:
 
 def _number(text: str) -> float:
     return float(text.replace(",", "."))
+
+
+def write_asap(shapes: Iterable[Shape]) -> bytes:
+    """ASAP has no holes and no shapes in parts: holes become exclusions, and parts annotations."""
+    root = Element("ASAP_Annotations")
+    annotations, declared = SubElement(root, "Annotations"), SubElement(root, "AnnotationGroups")
+    groups: dict[str, str] = {}
+
+    def add(shape: Shape, kind: str, geometry: Geometry, group: str, **extra: str) -> None:
+        colour = f"#{bytes(shape.shown_colour).hex()}"
+        name, group = _printable(shape.name) or f"Annotation {len(annotations)}", _printable(group)
+        groups.setdefault(group or NO_GROUP, colour)
+        attributes = {"Name": name, "Type": kind, "PartOfGroup": group or NO_GROUP, "Color": colour}
+        parent = SubElement(
+            SubElement(annotations, "Annotation", attributes | extra), "Coordinates"
+        )
+        points = shapely.get_coordinates(geometry)[
+            : -1 if geometry.geom_type == "LinearRing" else None
+        ]
+        for order, (x, y) in enumerate(points.tolist()):
+            SubElement(parent, "Coordinate", Order=str(order), X=repr(x), Y=repr(y))
+
+    for shape in shapes:
+        if shape.geometry.geom_type == "MultiPoint":
+            add(shape, "PointSet", shape.geometry, shape.class_name)
+            continue
+        for part in shapely.get_parts(shape.geometry):
+            owner = {OWNER: str(len(annotations))}
+            if not shape.is_area:
+                add(shape, "Measurement" if part.length else "Dot", part, shape.class_name)
+                continue
+            kind = "Rectangle" if kind_of(part) is Kind.RECTANGLE else "Polygon"
+            add(shape, kind, part.exterior, shape.class_name)
+            for hole in part.interiors:
+                add(shape, "Polygon", hole, HOLE_GROUPS[-1], **owner)
+    for name, colour in groups.items():
+        if name != NO_GROUP:
+            group = SubElement(declared, "Group", Name=name, PartOfGroup=NO_GROUP, Color=colour)
+            SubElement(group, "Attributes")
+    indent(root)
+    return bytes(tostring(root, "utf-8", xml_declaration=True))
+
+
+def _printable(text: str) -> str:
+    """XML cannot hold control characters, even escaped."""
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", " ", text)

@@ -1,6 +1,7 @@
 """Read other tools' annotation files, whichever of the known formats they are in."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -9,14 +10,17 @@ import shapely
 from defusedxml import ElementTree
 
 from mil_viewer.errors import MilViewerError
-from mil_viewer.review.asap import read_asap
-from mil_viewer.review.geojson import features_in, shapes_from
+from mil_viewer.review.asap import read_asap, write_asap
+from mil_viewer.review.geojson import Json, feature_from, features_in, shapes_from
 from mil_viewer.review.imagescope import read_imagescope
 from mil_viewer.review.shapes import MAX_COORDINATE, Shape
 from mil_viewer.slide.geometry import Rect
+from mil_viewer.store.atomic import write_bytes
 from mil_viewer.store.text import check_size, read_text
 
 ANNOTATION_SUFFIXES = (".geojson", ".json", ".xml", ".annotations")
+ORIGIN_KEY = "mil_viewer_origin"
+"""Our own files state the level-0 point that they count from."""
 MAX_MB, MAX_SHAPES = 200, 200_000
 _XML_READERS = {"ASAP_Annotations": read_asap, "Annotations": read_imagescope}
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, shapely.errors.ShapelyError)
@@ -34,7 +38,7 @@ def read_annotations(path: Path, bounds: Rect | None = None) -> list[Shape]:
         raise AnnotationError(f"{path.name} is empty.")
     is_xml = text.startswith("<")
     try:
-        shapes = _from_xml(path, text) if is_xml else _from_json(path, text)
+        shapes = _from_xml(path, text) if is_xml else _from_json(path, text, bounds)
     except (ParseError, json.JSONDecodeError) as error:
         raise AnnotationError(
             f"{path.name} is not whole {'XML' if is_xml else 'JSON'} ({error})."
@@ -47,7 +51,7 @@ def read_annotations(path: Path, bounds: Rect | None = None) -> list[Shape]:
     _check_count(path, len(shapes))
     if not (np.abs(shapely.get_coordinates([s.geometry for s in shapes])) < MAX_COORDINATE).all():
         raise AnnotationError(f"{path.name} holds coordinates that cannot lie on a slide.")
-    return shapes if is_xml or bounds is None else _uncropped(shapes, bounds)
+    return shapes
 
 
 def _from_xml(path: Path, text: str) -> list[Shape]:
@@ -57,10 +61,15 @@ def _from_xml(path: Path, text: str) -> list[Shape]:
     return _XML_READERS[root.tag](root)
 
 
-def _from_json(path: Path, text: str) -> list[Shape]:
-    features = features_in(json.loads(text))
+def _from_json(path: Path, text: str, bounds: Rect | None) -> list[Shape]:
+    document = json.loads(text)
+    features = features_in(document)
     _check_count(path, len(features))
-    return [shape for feature in features for shape in shapes_from(feature)]
+    shapes = [shape for feature in features for shape in shapes_from(feature)]
+    if isinstance(document, dict) and ORIGIN_KEY in document:
+        x, y = document[ORIGIN_KEY]
+        return [shape.moved(x, y) for shape in shapes] if x or y else shapes
+    return shapes if bounds is None else _uncropped(shapes, bounds)
 
 
 def _check_count(path: Path, count: int) -> None:
@@ -81,3 +90,24 @@ def _uncropped(shapes: list[Shape], bounds: Rect) -> list[Shape]:
         for each in (points, points - bounds[:2])
     )
     return shapes if as_they_stand > as_cropped else [s.moved(*bounds[:2]) for s in shapes]
+
+
+def write_annotations(path: Path, shapes: Sequence[Shape], bounds: Rect | None = None) -> None:
+    """Write ASAP's XML, or GeoJSON. That counts from the corner of `bounds`, as QuPath does."""
+    if path.suffix.lower() == ".xml":
+        write_bytes(path, write_asap(shapes))
+    elif path.suffix.lower() in (".geojson", ".json"):
+        x, y = bounds[:2] if bounds else (0, 0)
+        write_geojson(
+            path, [feature_from(s.moved(-x, -y) if x or y else s) for s in shapes], bounds
+        )
+    else:
+        raise AnnotationError(f"{path.name} must end in .geojson, .json or .xml.")
+
+
+def write_geojson(
+    path: Path, features: list[Json], bounds: Rect | None, extra: Json | None = None
+) -> None:
+    origin = {ORIGIN_KEY: list(bounds[:2])} if bounds else {}
+    document = {"type": "FeatureCollection", **origin, **(extra or {}), "features": features}
+    write_bytes(path, json.dumps(document).encode())

@@ -8,11 +8,10 @@ from typing import Any
 import shapely
 from shapely.geometry import mapping, shape
 
-from mil_viewer.review.shapes import Colour, Kind, Shape, kind_of
+from mil_viewer.review.shapes import Colour, Kind, Role, Shape, class_colour, kind_of
 
 Json = dict[str, Any]
-KIND_KEY = "mil_viewer_kind"
-DEFAULT_COLOUR = (255, 200, 0)
+KIND_KEY, ROLE_KEY, READER_KEY = "mil_viewer_kind", "mil_viewer_role", "mil_viewer_reader"
 _OWN_PROPERTIES = ("classification", "name", "color", "colorRGB", "object_type")
 _DIMENSIONS = {Kind.POINT: 0, Kind.TEXT: 0, Kind.LINE: 1, Kind.ARROW: 1, Kind.RULER: 1}
 
@@ -35,6 +34,7 @@ def shapes_from(feature: Json) -> Iterator[Shape]:
     class_name = classification.get("name") or ": ".join(classification.get("names", ()))
     metadata = dict(properties.get("metadata") or {})
     stated_kind = metadata.pop(KIND_KEY, "ellipse" if feature["geometry"].get("isEllipse") else "")
+    role, reader = Role(metadata.pop(ROLE_KEY, "")), str(metadata.pop(READER_KEY, ""))
     whole = shape(feature["geometry"])
     parts = whole.geoms if whole.geom_type == "GeometryCollection" else [whole]
     for index, geometry in enumerate(part for part in parts if not part.is_empty):
@@ -46,16 +46,21 @@ def shapes_from(feature: Json) -> Iterator[Shape]:
             _colour(properties) or _colour(classification),
             _id(None if index else feature.get("id")),
             _extra(properties | {"metadata": metadata}),
+            role,
+            reader,
         )
 
 
 def feature_from(annotation: Shape) -> Json:
     properties = {"objectType": "annotation", **annotation.extra}
-    properties["metadata"] = {**annotation.extra.get("metadata", {}), KIND_KEY: annotation.kind}
+    own = {KIND_KEY: annotation.kind, ROLE_KEY: annotation.role, READER_KEY: annotation.reader}
+    properties["metadata"] = annotation.extra.get("metadata", {}) | {
+        k: v for k, v in own.items() if v
+    }
     if annotation.name:
         properties["name"] = annotation.name
     if annotation.class_name:  # QuPath rejects a class that has no colour.
-        colour = annotation.colour or DEFAULT_COLOUR
+        colour = annotation.colour or class_colour(annotation.class_name)
         properties["classification"] = {"name": annotation.class_name, "color": colour}
     elif annotation.colour:
         properties["color"] = annotation.colour

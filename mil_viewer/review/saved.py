@@ -1,62 +1,125 @@
 """A slide's saved review: a GeoJSON file found by the slide's fingerprint."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+import shapely
 from filelock import FileLock
-from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mil_viewer.errors import MilViewerError
+from mil_viewer.review.geojson import feature_from, shapes_from
+from mil_viewer.review.records import FORMAT_VERSION, Bookmark, FindingVerdict, Notes, SlideVerdict
+from mil_viewer.review.shapes import Role, Shape, solid
+from mil_viewer.slide.regions import Region
 from mil_viewer.slide.scale import user_scale
 from mil_viewer.slide.slide import Slide
 from mil_viewer.store.atomic import write_bytes
 from mil_viewer.store.folders import reviews_folder
 
-FORMAT_VERSION = 1
 LOCK_SECONDS = 10
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
-class Review(BaseModel):
-    model_config = ConfigDict(extra="allow")
+@dataclass(frozen=True)
+class Change:
+    """An edit, which can be made to the review as it then stands, whoever else has edited it."""
 
-    type: Literal["FeatureCollection"] = "FeatureCollection"
-    format_version: int = FORMAT_VERSION
+    shapes: Mapping[str, Shape | None] = field(default_factory=dict)
+    """By id; None deletes."""
+    verdicts: tuple[SlideVerdict, ...] = ()
+    findings: tuple[FindingVerdict, ...] = ()
+    bookmarks: Mapping[str, Bookmark | None] = field(default_factory=dict)
     mpp: float | None = None
-    features: list[dict[str, Any]] = []
 
 
-def review_path(slide: Slide) -> Path:
-    return reviews_folder() / f"{slide.fingerprint}.geojson"
+@dataclass
+class Review:
+    notes: Notes = field(default_factory=Notes)
+    shapes: dict[str, Shape] = field(default_factory=dict)
+
+    def apply(self, change: Change) -> None:
+        notes = self.notes
+        self.shapes = _merged(self.shapes, change.shapes)
+        changed = {
+            "verdicts": _in_time_order([*notes.verdicts, *change.verdicts]),
+            "findings": _in_time_order([*notes.findings, *change.findings]),
+            "bookmarks": _merged(notes.bookmarks, change.bookmarks),
+            "mpp": change.mpp or notes.mpp,
+        }
+        self.notes = notes.model_copy(update=changed)
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        marked = (shape for shape in self.shapes.values() if shape.role and shape.is_area)
+        return tuple(Region(solid(shape.geometry), shape.role is Role.INCLUDE) for shape in marked)
 
 
-def load_review(slide: Slide) -> Review:
-    path = review_path(slide)
-    try:
-        review = Review.model_validate_json(path.read_bytes())
-    except FileNotFoundError:
-        return Review()
-    except ValidationError as error:
-        raise MilViewerError(f"The review of {slide.path.name} is damaged: {path}.") from error
-    if review.format_version > FORMAT_VERSION:
-        raise MilViewerError(f"The review of {slide.path.name} needs a newer MIL Viewer: {path}.")
-    return review
+class ReviewFile:
+    """One thread at a time may use it."""
 
+    def __init__(self, fingerprint: str, folder: Path | None = None) -> None:
+        self.path = (folder or reviews_folder()) / f"{fingerprint}.geojson"
+        self._review = Review()
+        self._signature: tuple[int, ...] | None = None
+        # Encoding ten thousand shapes again for each edit would stall the window.
+        self._encoded: dict[Shape, str] = {}
 
-@contextmanager
-def editing_review(slide: Slide) -> Iterator[Review]:
-    """Yield the review as it is on disk now and save it, keeping other processes out meanwhile."""
-    path = review_path(slide)
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS):
-        review = load_review(slide)
-        yield review
-        write_bytes(path, review.model_dump_json().encode(), private=True)
+    def load(self) -> Review:
+        if (signature := self._current_signature()) != self._signature:
+            self._review = Review() if signature is None else self._parse()
+            self._signature = signature
+        return Review(self._review.notes, self._review.shapes)
+
+    def save(self, changes: Iterable[Change]) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(self.path.with_suffix(".lock"), timeout=LOCK_SECONDS):
+            review = self.load()
+            for change in changes:
+                review.apply(change)
+            write_bytes(self.path, self.encode(review), private=True)
+            self._review, self._signature = review, self._current_signature()
+
+    def encode(self, review: Review) -> bytes:
+        self._encoded = {
+            shape: self._encoded.get(shape) or json.dumps(feature_from(shape))
+            for shape in review.shapes.values()
+        }
+        opening = review.notes.model_dump_json().removesuffix("}")
+        features = ",\n".join(self._encoded.values())
+        return f'{opening},"features":[\n{features}]}}'.encode()
+
+    def _current_signature(self) -> tuple[int, ...] | None:
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
+    def _parse(self) -> Review:
+        try:
+            stored = json.loads(self.path.read_bytes())
+            if stored["format_version"] > FORMAT_VERSION:
+                raise MilViewerError(f"The review {self.path} needs a newer MIL Viewer.")
+            shapes = {s.id: s for feature in stored.pop("features") for s in shapes_from(feature)}
+            return Review(Notes.model_validate(stored), shapes)
+        except (*_DAMAGE, shapely.errors.ShapelyError) as error:
+            raise MilViewerError(
+                f"The review {self.path} is damaged; it has been left as it is, to mend or move."
+            ) from error
 
 
 def remember_scale(slide: Slide, mpp: float) -> None:
     scale = user_scale(mpp)
-    with editing_review(slide) as review:
-        review.mpp = mpp
+    ReviewFile(slide.fingerprint).save([Change(mpp=mpp)])
     slide.scale = scale
+
+
+def _merged(items: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in {**items, **changes}.items() if value is not None}
+
+
+def _in_time_order(records: list[Any]) -> list[Any]:
+    return sorted(dict.fromkeys(records), key=lambda record: record.time)

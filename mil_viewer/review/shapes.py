@@ -1,6 +1,7 @@
 """An annotation."""
 
 import uuid
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -11,11 +12,17 @@ import shapely
 from numpy.typing import ArrayLike
 from shapely import affinity
 
+from mil_viewer.arrays import Mask
+from mil_viewer.slide.patches import Patches
+from mil_viewer.slide.regions import centres_within
+
 Colour = tuple[int, int, int]
 Geometry = Any
 """A shapely geometry, in uncropped level-0 pixels."""
 ELLIPSE_VERTICES = 96
 MAX_COORDINATE = 1e8
+DEFAULT_COLOUR = (130, 255, 60)
+_CLASS_COLOURS = ((255, 235, 0), (0, 225, 255), (255, 60, 40), (0, 200, 110), (60, 110, 255))
 
 
 class Kind(StrEnum):
@@ -29,6 +36,17 @@ class Kind(StrEnum):
     TEXT = "text"
 
 
+class Role(StrEnum):
+    """What an area does to the analysis."""
+
+    NONE = ""
+    EXCLUDE = "exclude"
+    INCLUDE = "include"
+
+
+_ROLE_COLOURS = {Role.EXCLUDE: (200, 200, 200), Role.INCLUDE: (0, 200, 170)}
+
+
 @dataclass(frozen=True, eq=False)
 class Shape:
     geometry: Geometry
@@ -39,13 +57,31 @@ class Shape:
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Another tool's properties, kept so that they survive a round trip."""
+    role: Role = Role.NONE
+    reader: str = ""
 
     @property
     def is_area(self) -> bool:
         return self.kind in (Kind.RECTANGLE, Kind.ELLIPSE, Kind.POLYGON)
 
+    @property
+    def shown_colour(self) -> Colour:
+        return _ROLE_COLOURS.get(self.role) or self.colour or class_colour(self.class_name)
+
+    def copied(self) -> "Shape":
+        return replace(self, id=str(uuid.uuid4()))
+
     def moved(self, across: float, down: float) -> "Shape":
         return replace(self, geometry=affinity.translate(self.geometry, across, down))
+
+
+def class_colour(name: str) -> Colour:
+    """Return a colour that stands out on H&E, and is the same for this name everywhere."""
+    return (
+        _CLASS_COLOURS[zlib.crc32(name.casefold().encode()) % len(_CLASS_COLOURS)]
+        if name
+        else DEFAULT_COLOUR
+    )
 
 
 def kind_of(geometry: Geometry) -> Kind:
@@ -81,6 +117,11 @@ def solid(geometry: Geometry) -> Geometry:
     if geometry.is_valid:
         return geometry
     return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+
+
+def patches_inside(patches: Patches, shapes: Iterable[Shape]) -> Mask:
+    """Return the patches whose centre lies in one of the shapes."""
+    return centres_within(patches, [solid(shape.geometry) for shape in shapes if shape.is_area])
 
 
 def cut_holes(shapes: Iterable[Shape], holes: list[Geometry]) -> list[Shape]:

@@ -1,13 +1,11 @@
-"""Patches: where they lie, and their pixels."""
-
-from dataclasses import dataclass
+"""Lay a grid of patches over tissue, and read their pixels."""
 
 import cv2
 import numpy as np
 
-from mil_viewer.arrays import Ints, Mask, Pixels
+from mil_viewer.arrays import Ints, Pixels
 from mil_viewer.errors import ScaleNeededError, SlideError
-from mil_viewer.slide.geometry import Rect
+from mil_viewer.slide.patches import Patches
 from mil_viewer.slide.slide import Slide
 from mil_viewer.slide.tissue import TissueMask
 
@@ -15,38 +13,6 @@ MIN_TISSUE_SHARE = 0.2
 MAX_UPSAMPLING = 2.1
 """A slide may be one objective step coarser than a model's input, and no more."""
 MAX_PATCHES = 2_000_000
-
-
-@dataclass(frozen=True)
-class Patches:
-    coords: Ints
-    """(N, 2) level-0 x and y of each top-left corner."""
-    size: int
-    """Level-0 pixels along one side."""
-
-    def __len__(self) -> int:
-        return len(self.coords)
-
-    def __getitem__(self, chosen: Ints | Mask) -> "Patches":
-        return Patches(self.coords[chosen], self.size)
-
-    def rect(self, index: int) -> Rect:
-        x, y = self.coords[index].tolist()
-        return Rect(x, y, self.size, self.size)
-
-    def extent(self) -> Rect:
-        low, high = self.coords.min(axis=0), self.coords.max(axis=0) + self.size
-        return Rect(*low.tolist(), *(high - low).tolist())
-
-    def touching(self, region: Rect) -> Mask:
-        x, y = self.coords.T
-        across = (x < region.right) & (x + self.size > region.x)
-        return np.asarray(across & (y < region.bottom) & (y + self.size > region.y))
-
-    def keys(self) -> Ints:
-        """Return one integer a patch, which sorts in row-major order."""
-        x, y = self.coords.astype(np.int64).T
-        return np.asarray((y << 32) + x)
 
 
 def patch_size_level0(slide: Slide, patch_um: float, input_px: int) -> int:

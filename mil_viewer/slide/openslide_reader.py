@@ -46,6 +46,7 @@ class OpenSlideReader:
             background=(red, green, blue),
             icc_profile=profile.tobytes() if profile else None,
             identity=self._identity(properties),
+            associated=tuple(handle.associated_images),
             properties=properties,
         )
 

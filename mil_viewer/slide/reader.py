@@ -26,6 +26,7 @@ class SlideInfo:
     icc_profile: bytes | None = None
     identity: bytes = b""
     """Anything cheap that follows the pixels, such as the compressed size of each tile."""
+    associated: tuple[str, ...] = ()
     properties: Mapping[str, str] = field(default_factory=dict)
 
 

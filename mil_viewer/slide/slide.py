@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 
 import cv2
 import numpy as np
+import openslide
 
 from mil_viewer.arrays import Pixels
 from mil_viewer.errors import SlideError
@@ -17,6 +18,7 @@ from mil_viewer.slide.fingerprint import fingerprint
 from mil_viewer.slide.formats import cause_of, open_reader
 from mil_viewer.slide.geometry import Rect, best_level
 from mil_viewer.slide.reader import DECODE_ERRORS
+from mil_viewer.slide.regions import Region
 from mil_viewer.slide.scale import file_scale
 
 PIECE_PX = 2048
@@ -38,6 +40,7 @@ class Slide:
         self.levels, self.bounds = self.info.levels, self.info.bounds
         self.width, self.height = self.levels[0][:2]
         self.scale = file_scale(self.info.stated_mpp)
+        self.regions: tuple[Region, ...] = ()
         if max(self.width, self.height) > MAX_SIDE_PX:
             self.close()
             raise SlideError(f"{path.name} exceeds the limit of {MAX_SIDE_PX:,} pixels a side.")
@@ -51,6 +54,14 @@ class Slide:
     def fingerprint(self) -> str:
         with self._reading():
             return fingerprint(self.info)
+
+    @property
+    def alias(self) -> str:
+        """A name that is the same on every machine, and says nothing about the patient."""
+        return f"Slide {self.fingerprint[:8].upper()}"
+
+    def title(self, show_name: bool) -> str:
+        return self.path.name if show_name else self.alias
 
     @cached_property
     def display_colour(self) -> DisplayColour:
@@ -110,6 +121,11 @@ class Slide:
         source = self.read_shrunk(level, shrink, columns, rows)
         return np.asarray(cv2.resize(source, (width_px, height_px), interpolation=method))
 
+    def read_associated(self, name: str) -> Pixels:
+        """Return one of `info.associated`: a photograph of the label, say."""
+        with self._reading(), openslide.OpenSlide(self.path) as handle:
+            return np.asarray(handle.associated_images[name].convert("RGB"))
+
     def kept_open(self, work: Callable[[], Value]) -> Callable[[], Value]:
         """Return `work`, wrapped so that `close` waits from now until it has run."""
         with self._idle:
@@ -149,7 +165,7 @@ class Slide:
             self._reads += 1
         try:
             yield
-        except DECODE_ERRORS as error:
+        except (*DECODE_ERRORS, openslide.OpenSlideError) as error:
             raise SlideError(f"{self.path.name} cannot be read: {cause_of(error)}.") from error
         finally:
             with self._idle:

@@ -1,6 +1,7 @@
 """The user's preferences."""
 
 import logging
+import threading
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -12,7 +13,16 @@ from mil_viewer.store.folders import settings_file
 ThemeName = Literal["dark", "light"]
 RECENT_LIMIT = 10
 
+_UPDATING = threading.Lock()
 _log = logging.getLogger(__name__)
+
+
+class Layout(BaseModel):
+    geometry: str
+    docks: str
+    tab: int
+    hidden: list[str]
+    unplaced: list[str]
 
 
 class Settings(BaseModel):
@@ -22,6 +32,10 @@ class Settings(BaseModel):
     format_version: int = 1
     theme: ThemeName = "dark"
     recent_slides: list[str] = []
+    reader: str = ""
+    blind: bool = False
+    show_names: bool = False
+    layout: Layout | None = None
     training_form: dict[str, str] = {}
 
 
@@ -37,9 +51,10 @@ def load_settings() -> Settings:
 
 def update_settings(**changes: object) -> None:
     """Change only the given keys, so that two windows keep each other's choices."""
-    text = load_settings().model_copy(update=changes).model_dump_json(indent=2)
     try:
-        write_bytes(settings_file(), text.encode(), private=True)
+        with _UPDATING:
+            text = load_settings().model_copy(update=changes).model_dump_json(indent=2)
+            write_bytes(settings_file(), text.encode(), private=True)
     except OSError as error:
         _log.warning("Settings could not be saved: %s", describe(error))
 

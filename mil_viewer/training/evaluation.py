@@ -18,7 +18,7 @@ from mil_viewer.explain.verdict import count
 from mil_viewer.model.model import load_model
 from mil_viewer.store.folders import cache_folder
 from mil_viewer.training.gathering import Report, Resources, from_features, from_slides
-from mil_viewer.training.outputs import PREDICTIONS, write_details, write_metrics
+from mil_viewer.training.outputs import write_details, write_metrics
 from mil_viewer.training.scoring import class_indices, score, summarise
 
 Which = Literal["auto", "all", "train", "valid", "test"]
@@ -34,10 +34,10 @@ def evaluate_model(
     resources: Resources,
     report: Report,
 ) -> dict[str, Any]:
-    if (out / PREDICTIONS).resolve() in {
+    if (out / tables.PREDICTIONS).resolve() in {
         each.resolve() for each in (source.table, truth_path) if each
     }:
-        raise MilViewerError(f"{out / PREDICTIONS} is an input, so choose another folder.")
+        raise MilViewerError(f"{out / tables.PREDICTIONS} is an input, so choose another folder.")
     model, cohort = load_model(name_or_path, device=resources.device), source.match()
     entries, kind = _chosen(cohort, which)
     class_indices(model.card.classes, entries)

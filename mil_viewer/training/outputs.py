@@ -12,7 +12,6 @@ from mil_viewer.training.metrics import HEADLINE_METRICS
 from mil_viewer.training.plots import write_plots
 from mil_viewer.training.scoring import Scored, as_arrays
 
-PREDICTIONS = "predictions.csv"
 _TITLES = dict(zip(HEADLINE_METRICS, ("AUC", "Accuracy", "Balanced accuracy", "F1"), strict=True))
 
 
@@ -27,7 +26,7 @@ def write_details(
     slide_id, *columns = tables.prediction_columns(card.classes)
     rows = [*({**each.row, "counted": "yes"} for each in counted), *others]
     tables.write_rows(
-        folder / PREDICTIONS, [slide_id, "label", "likeliest", *columns, "counted"], rows
+        folder / tables.PREDICTIONS, [slide_id, "label", "likeliest", *columns, "counted"], rows
     )
     write_plots(folder, card.classes, *as_arrays(counted))
 

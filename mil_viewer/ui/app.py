@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QApplication
 
 from mil_viewer.ui.window import MainWindow
 
-SCREEN_SHARE = 0.9
 SIGNAL_POLL_MS = 250
 
 
@@ -16,9 +15,8 @@ def run_window(slide_path: Path | None, model_path: Path | None) -> int:
     application = QApplication(["mil-viewer"])
     application.setApplicationName("MIL Viewer")
     window = MainWindow(model_path)
-    window.resize(window.screen().availableSize() * SCREEN_SHARE)
     if slide_path is not None:
-        window.slides.open(slide_path)
+        window.prompts.open_any(slide_path)
     window.show()
     # Python handles Ctrl+C only while it runs, which an idle event loop would never let it.
     wake = QTimer(application, interval=SIGNAL_POLL_MS)

@@ -1,14 +1,11 @@
 """Build the menu bar and the toolbar from the table of commands, and keep them current."""
 
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolButton, QWidget
 
-from mil_viewer.store.settings import load_settings
 from mil_viewer.ui.actions import Command, Group
 from mil_viewer.ui.theme import icon
 from mil_viewer.ui.widgets import menu_text
@@ -17,27 +14,53 @@ MOUSE_HELP = [
     ["Drag", "Pan; so do the arrow keys, and further with Shift"],
     ["Wheel or pinch", "Zoom at the pointer"],
     ["Double-click", "Zoom in"],
-    ["Click", "Inspect a patch"],
+    ["Shift and wheel", "Rotate"],
+    ["Click", "Inspect a patch, or select the annotation whose outline it is on"],
+    ["Drag a selected annotation", "Move it, or by a handle reshape it"],
+    ["Double-click its outline", "Add or remove a corner of a polygon"],
 ]
 
 
 class Menus(QObject):
-    def __init__(
-        self, window: QMainWindow, table: dict[str, list[Group]], reopen: Callable[[Path], None]
-    ) -> None:
+    def __init__(self, window: QMainWindow, table: dict[str, list[Group]]) -> None:
         super().__init__(window)
-        self._window, self._table, self._reopen = window, table, reopen
+        self._window, self._table = window, table
         self._commands: dict[QAction, Command] = {}
         self.toolbar = window.addToolBar("Tools")
         self.toolbar.setMovable(False)
         self.toolbar.setIconSize(QSize(20, 20))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         window.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
-        menus = [self._add_menu(title, groups) for title, groups in table.items()]
-        self.recent = QMenu("Open recent", menus[0])
-        self.recent.aboutToShow.connect(self._list_recent)
-        menus[0].insertMenu(menus[0].actions()[1], self.recent)
+        self._menus = {title: self._add_menu(title, groups) for title, groups in table.items()}
+        self.lists: dict[str, QMenu] = {}
         self.refresh()
+
+    @property
+    def actions(self) -> list[QAction]:
+        return list(self._commands)
+
+    def add_list(
+        self,
+        under: str,
+        group: int,
+        title: str,
+        entries: Callable[[], Mapping[str, Callable[[], object]]],
+    ) -> None:
+        """End a group of commands with a submenu that is filled each time it opens."""
+        parent = self._menus[under]
+        menu = self.lists[title] = QMenu(title, parent)
+
+        def fill() -> None:
+            menu.clear()
+            for text, run in entries().items():
+                menu.addAction(menu_text(text), run)
+            if menu.isEmpty():
+                menu.addAction("None yet").setEnabled(False)
+
+        menu.aboutToShow.connect(fill)
+        parent.insertMenu(
+            [each for each in parent.actions() if each.isSeparator()][group + 1], menu
+        )
 
     def add_at_right(self, *widgets: QWidget) -> None:
         spacer = QWidget()
@@ -79,7 +102,7 @@ class Menus(QObject):
 
     def _action(self, command: Command) -> QAction:
         action = QAction(command.text, self._window, checkable=command.checked is not None)
-        action.setShortcuts([QKeySequence(key) for key in command.keys])
+        action.setShortcuts([QKeySequence(key) for key in command.keys.split()])
         action.triggered.connect(lambda: self._run(command))
         self._commands[action] = command
         if command.toolbar is not None:
@@ -95,14 +118,7 @@ class Menus(QObject):
         command.run()
         self.refresh()
 
-    def _list_recent(self) -> None:
-        self.recent.clear()
-        for name in load_settings().recent_slides:
-            self.recent.addAction(menu_text(name), partial(self._reopen, Path(name)))
-        if self.recent.isEmpty():
-            self.recent.addAction("None yet").setEnabled(False)
-
 
 def _key_text(command: Command) -> str:
     native = QKeySequence.SequenceFormat.NativeText
-    return QKeySequence(command.keys[0]).toString(native) if command.keys else ""
+    return QKeySequence(command.keys.split()[0]).toString(native) if command.keys else ""

@@ -1,16 +1,30 @@
 """The commands that ask the user something first."""
 
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QMessageBox
 
 from mil_viewer.catalog.library import MODEL_SUFFIX
 from mil_viewer.demo.slides import demo_slide
 from mil_viewer.errors import MilViewerError
+from mil_viewer.review.exchange import ANNOTATION_SUFFIXES
+from mil_viewer.review.shapes import Shape
 from mil_viewer.slide.formats import SLIDE_SUFFIXES
+from mil_viewer.store.settings import load_settings
+from mil_viewer.ui.compare import Mode
+from mil_viewer.ui.dialogs.display import DisplayDialog
 from mil_viewer.ui.dialogs.export import ExportDialog
-from mil_viewer.ui.dialogs.files import ask_open_path, present
+from mil_viewer.ui.dialogs.files import ask_folder, ask_open_path, present
+from mil_viewer.ui.dialogs.palette import Palette
+from mil_viewer.ui.dialogs.properties import properties_sheet
 from mil_viewer.ui.dialogs.scale import ScaleDialog
 from mil_viewer.ui.dialogs.sheets import model_card_sheet, shortcuts_sheet
+from mil_viewer.ui.dialogs.text import ask_text
 
 if TYPE_CHECKING:
     from mil_viewer.ui.training.dialog import TrainingDialog
@@ -23,10 +37,85 @@ class Prompts:
         self.training: TrainingDialog | None = None
 
     def open_slide(self) -> None:
+        self._ask_slide("Open a slide", self._window.slides.open)
+
+    def _ask_slide(self, title: str, chosen: Callable[[Path], None]) -> None:
         slides = self._window.slides
         file_type = f"Slides ({' '.join(f'*{suffix}' for suffix in SLIDE_SUFFIXES)})"
         folder = slides.slide.path.parent if slides.slide else None
-        ask_open_path(self._window, "Open a slide", file_type, slides.open, folder)
+        ask_open_path(self._window, title, file_type, chosen, folder)
+
+    def open_folder(self) -> None:
+        ask_folder(self._window, "Open a folder of slides", self._window.worklist.open)
+
+    def open_any(self, path: Path) -> None:
+        """Do what a dropped file or folder calls for."""
+        if path.is_dir():
+            self._window.worklist.open(path)
+        elif path.suffix.lower() in ANNOTATION_SUFFIXES:
+            self._window.files.import_annotations(path)
+        elif path.suffix.lower() == MODEL_SUFFIX:
+            self.use_model(path)
+        else:
+            self._window.slides.open(path)
+
+    def compare_slide(self) -> None:
+        self._ask_slide("Compare with", partial(self._window.area.set_mode, Mode.SPLIT))
+
+    def recent_slides(self) -> dict[str, Callable[[], object]]:
+        return {name: partial(self.open_any, Path(name)) for name in load_settings().recent_slides}
+
+    def bookmarks(self) -> dict[str, Callable[[], object]]:
+        place = self._window.place
+        visits = {name: partial(place.go_to, mark) for name, mark in place.bookmarks.items()}
+        return {**visits, **{f"Remove “{n}”": partial(place.remove_bookmark, n) for n in visits}}
+
+    def add_bookmark(self) -> None:
+        place = self._window.place
+        name = next(f"View {n}" for n in itertools.count(1) if f"View {n}" not in place.bookmarks)
+        ask_text(self._window, "Bookmark this view", "Name", name, place.add_bookmark)
+
+    def name_reader(self) -> None:
+        desk = self._window.desk
+        ask_text(
+            self._window,
+            "Reader",
+            "Your name, which signs your verdicts",
+            desk.reader,
+            lambda name: desk.set(reader=name),
+        )
+
+    def write_text(self, shape: Shape) -> None:
+        ask_text(
+            self._window,
+            "Text",
+            "Text to show there",
+            "",
+            lambda text: self._window.editor.add(replace(shape, name=text)),
+        )
+
+    def write_note(self) -> None:
+        self._window.docks.bring_forward("Review")
+        self._window.review.verdict.note.setFocus()
+
+    def adjust_display(self) -> None:
+        present(DisplayDialog(self._window.overlays, self._window.view.navigator, self._window))
+
+    def show_properties(self) -> None:
+        if self._window.slides.slide is not None:
+            present(properties_sheet(self._window.slides.slide, self._window))
+
+    def find_command(self) -> None:
+        present(Palette(self._window.menus.actions, self._window))
+
+    def may_lose_work(self) -> bool:
+        buttons = QMessageBox.StandardButton
+        text = "Some of your work could not be saved. Quit and lose it?"
+        choices = buttons.Discard | buttons.Cancel
+        return (
+            QMessageBox.warning(self._window, "Unsaved work", text, choices, buttons.Cancel)
+            == buttons.Discard
+        )
 
     def open_demo(self) -> None:
         self._window.slides.open_made("the demo slide", demo_slide)
@@ -54,8 +143,7 @@ class Prompts:
         window = self._window
         if window.slides.slide is not None:
             dialog = ScaleDialog(window.slides.slide, window)
-            dialog.accepted.connect(window.analysis.restart)
-            dialog.accepted.connect(window.view.navigator.moved)
+            dialog.accepted.connect(window.slides.read_review_again)
             present(dialog)
 
     def export(self) -> None:

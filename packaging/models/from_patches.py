@@ -19,7 +19,7 @@ from mil_viewer.model.encoder import Encoder
 from mil_viewer.model.familiarity import Familiarity, standardisation
 from mil_viewer.model.model import Model
 from mil_viewer.model.weights import hash_weights
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
 from mil_viewer.training.calibration import calibrate
 
 AUGMENTED_COPIES = 2

@@ -17,7 +17,7 @@ from mil_viewer.explain.layers import Layer
 from mil_viewer.explain.ranking import top_patches
 from mil_viewer.explain.shapley import class_contrasts
 from mil_viewer.slide.geometry import Rect
-from mil_viewer.slide.grid import Patches
+from mil_viewer.slide.patches import Patches
 
 SQUARE = Patches(np.indices((64, 64))[::-1].reshape(2, -1).T * 10, 10)
 

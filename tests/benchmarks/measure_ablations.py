@@ -12,9 +12,10 @@ from inputs import cohort, cohort_features
 from mil_viewer.analysis.reading import patch_outputs
 from mil_viewer.cohort.labels import Part
 from mil_viewer.cohort.study import Source, design_study
-from mil_viewer.cohort.truth import Truth, patches_inside
+from mil_viewer.cohort.truth import Truth
 from mil_viewer.explain.agreement import binary_auc
 from mil_viewer.explain.shapley import shapley_values, softmax
+from mil_viewer.review.shapes import patches_inside
 from mil_viewer.training.bag_set import BagSet
 from mil_viewer.training.scoring import class_indices
 from mil_viewer.training.settings import TrainSettings

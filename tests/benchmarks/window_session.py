@@ -96,7 +96,7 @@ if __name__ == "__main__":
     kind, slide, launched = sys.argv[1:]
     application = QApplication([])
     window = MainWindow()
-    window.resize(1920 + 586, 1080 + 100)
+    window.resize(1920 + 594, 1080 + 100)
     window.slides.open(Path(slide))
     window.show()
     try:

@@ -32,7 +32,8 @@ def test_the_legend_gives_each_colour_its_real_value(layer):
     rng = np.random.default_rng(0)
     result = result_from(rng.normal(0, 3, (8, 8)), attention=rng.normal(0, 0.5, (8, 8)))
     scale = colour_scale(result, layer, 1, by_rank=False)
-    for position, value in zip(scale.positions, measure(result, layer, 1), strict=True):
+    values = measure(result, layer, 1)
+    for position, value in zip(scale.place(values), values, strict=True):
         assert scale.label_at(position) == format_value(layer, value)
 
 

@@ -9,7 +9,8 @@ from mil_viewer import MilViewerError, analyze, load_model, open_slide
 from mil_viewer.catalog.library import BUNDLED_FOLDER, CARD_KEY, find_model, read_card
 from mil_viewer.model.backbone import build_backbone
 from mil_viewer.model.device import available_devices
-from mil_viewer.slide.grid import Patches, read_patches
+from mil_viewer.slide.grid import read_patches
+from mil_viewer.slide.patches import Patches
 
 
 def test_the_bundled_models_fit_in_ten_megabytes():

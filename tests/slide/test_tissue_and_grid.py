@@ -7,7 +7,8 @@ from samples import texture, write_tiff
 from mil_viewer import MilViewerError, open_slide
 from mil_viewer.errors import ScaleNeededError
 from mil_viewer.slide.discovery import find_slides
-from mil_viewer.slide.grid import Patches, patch_size_level0, read_patches, tissue_grid
+from mil_viewer.slide.grid import patch_size_level0, read_patches, tissue_grid
+from mil_viewer.slide.patches import Patches
 from mil_viewer.slide.tissue import TissueMask, detect_tissue
 
 PINK, FAINT, GREEN_PEN, BLACK = (205, 130, 185), (232, 222, 238), (60, 175, 150), (0, 0, 0)

@@ -60,7 +60,7 @@ def test_open_watch_click_fly_and_export(user, node, lesion_centres, tmp_path):
     user.click(table.viewport(), table.visualRect(table.model().index(0, 1)).center())
     user.settle()
     best = user.result.patches.rect(shapley.argmax())
-    assert (user.camera.x, user.camera.y) == best.centre and user.camera.region.width < 1000
+    assert (user.camera.x, user.camera.y) == best.centre and user.camera.region.height < 700
     wait_until(lambda: window.prediction.bars.columns["This view"].argmax() == 2)
     assert window.prediction.bars.columns["Whole slide"].argmax() == 1
 
@@ -118,7 +118,9 @@ def test_a_paused_result_is_provisional_everywhere_and_resumes(user, long_job):
     pause(400)
     assert user.result.pending == pending and panel.progress.text.text() == "Paused"
     assert panel.provisional.text().startswith("Provisional: ")
-    caption = " ".join(caption_lines(user.window.exporter.capture().result, ""))
+    caption = " ".join(
+        caption_lines((shot := user.window.exporter.capture()).title, shot.result, "")
+    )
     assert panel.provisional.text() in caption and "Research use only" in caption
     assert "long" not in caption
     user.click(panel.progress.pause)
@@ -223,7 +225,7 @@ def test_recent_slides_reopen_and_the_theme_is_kept(user, node):
     user.window.toggle_theme()
     assert user.window.welcome.grab().toImage().pixelColor(3, 3).lightness() > dark + 100
     assert load_settings().theme == "light"
-    recent = user.window.menus.recent
+    recent = user.window.menus.lists["Open recent"]
     recent.aboutToShow.emit()
     recent.actions()[0].trigger()
     user.wait_for(node)

@@ -1,11 +1,17 @@
 """Turn mouse, trackpad, touch and arrow keys into camera moves and clicks."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QInputDevice, QKeyEvent, QMouseEvent, QNativeGestureEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QGestureEvent, QPinchGesture, QWidget
 
 from mil_viewer.ui.canvas.navigator import STEP_MS, Navigator
 
+if TYPE_CHECKING:
+    from mil_viewer.ui.annotate.editor import Editor
+
+WHEEL_DEGREES = 5
 WHEEL_ZOOM = 1.3
 """For one notch, which Qt reports as 120."""
 KEY_STEP, LONG_KEY_STEP = 0.15, 0.85
@@ -28,21 +34,38 @@ class Controls(QObject):
         self.pointer: QPointF | None = None
         self._navigator, self._view = navigator, view
         self._held_at: QPointF | None = None
-        self._is_dragging = False
+        self._is_dragging = self._is_editing = False
+        self.editor: Editor | None = None
         view.installEventFilter(self)
         if QApplication.platformName() != "cocoa":  # There it would repeat the native gesture.
             view.grabGesture(Qt.GestureType.PinchGesture)
 
+    def show_cursor(self) -> None:
+        is_drawing = self.editor is not None and self.editor.tool != "move"
+        self._view.setCursor(
+            Qt.CursorShape.CrossCursor if is_drawing else Qt.CursorShape.ArrowCursor
+        )
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         match event:
             case QMouseEvent():
-                self._mouse(event)
+                if not self._edit(event):
+                    self._mouse(event)
             case QWheelEvent():
                 self._wheel(event)
             case QNativeGestureEvent() if (
                 event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture
             ):
                 self._navigator.zoom(1 + event.value(), event.position(), ms=0)
+            case QNativeGestureEvent() if (
+                event.gestureType() == Qt.NativeGestureType.RotateNativeGesture
+            ):
+                self._navigator.rotate(event.value(), ms=0)
+            case QKeyEvent() if self.editor and event.key() in (
+                Qt.Key.Key_Return,
+                Qt.Key.Key_Enter,
+            ):
+                self.editor.finish()
             case QGestureEvent():
                 self._pinch(event)
             case QKeyEvent() if event.type() == QEvent.Type.KeyPress and event.key() in _ARROWS:
@@ -52,6 +75,25 @@ class Controls(QObject):
                     self._hover(None)
                 return False
         return True
+
+    def _edit(self, event: QMouseEvent) -> bool:
+        """Offer the left button to the editor. The other buttons always pan."""
+        editor, point = self.editor, event.position()
+        is_left = event.button() == Qt.MouseButton.LeftButton
+        if editor is None:
+            return False
+        match event.type():
+            case QEvent.Type.MouseButtonPress if is_left:
+                self._is_editing = editor.press(point)
+            case QEvent.Type.MouseButtonDblClick if is_left:
+                return editor.double_click(point)
+            case QEvent.Type.MouseMove if self._held_at is None:
+                editor.move(point, self._is_editing)
+            case QEvent.Type.MouseButtonRelease if is_left and self._is_editing:
+                self._is_editing = False
+                editor.release(point)
+                return True
+        return self._is_editing
 
     def _mouse(self, event: QMouseEvent) -> None:
         point, navigator = event.position(), self._navigator
@@ -69,7 +111,7 @@ class Controls(QObject):
                 if is_left and self._held_at is not None and not self._is_dragging:
                     self.clicked.emit(navigator.camera.to_level0(point))
                 self._held_at = None
-                self._view.unsetCursor()
+                self.show_cursor()
 
     def _drag(self, moved: QPointF, to: QPointF) -> None:
         if not self._is_dragging and moved.manhattanLength() >= QApplication.startDragDistance():
@@ -88,7 +130,10 @@ class Controls(QObject):
         """A wheel zooms. Two fingers on a trackpad pan, as in a map, unless Ctrl is held."""
         is_trackpad = event.deviceType() == QInputDevice.DeviceType.TouchPad
         wants_zoom = event.modifiers() & Qt.KeyboardModifier.ControlModifier
-        if is_trackpad and not wants_zoom and event.phase() != Qt.ScrollPhase.NoScrollPhase:
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            notches = (event.angleDelta().y() or event.angleDelta().x()) / 120
+            self._navigator.rotate(WHEEL_DEGREES * notches)
+        elif is_trackpad and not wants_zoom and event.phase() != Qt.ScrollPhase.NoScrollPhase:
             self._navigator.go(self._navigator.camera.dragged(QPointF(event.pixelDelta())))
         else:
             self._navigator.zoom(WHEEL_ZOOM ** (event.angleDelta().y() / 120), event.position())

@@ -5,6 +5,8 @@ import numpy as np
 from PySide6.QtGui import QImage
 
 from mil_viewer.arrays import Pixels
+from mil_viewer.slide.geometry import Rect
+from mil_viewer.slide.slide import Slide
 
 
 def to_qimage(pixels: Pixels) -> QImage:
@@ -15,14 +17,18 @@ def to_qimage(pixels: Pixels) -> QImage:
     else:
         kind, conversion = QImage.Format.Format_ARGB32_Premultiplied, cv2.COLOR_RGBA2BGRA
     image = QImage(width, height, kind)
-    cv2.cvtColor(pixels, conversion, dst=_bgra(image, image.bits()))
+    cv2.cvtColor(pixels, conversion, dst=bgra_of(image, image.bits()))
     return image
+
+
+def patch_picture(slide: Slide, patch: Rect, side_px: int) -> QImage:
+    return to_qimage(slide.display_colour(slide.read_region(patch, side_px, side_px)))
 
 
 def to_rgb(image: QImage) -> Pixels:
     image = image.convertToFormat(QImage.Format.Format_RGB32)
-    return np.asarray(cv2.cvtColor(_bgra(image, image.constBits()), cv2.COLOR_BGRA2RGB))
+    return np.asarray(cv2.cvtColor(bgra_of(image, image.constBits()), cv2.COLOR_BGRA2RGB))
 
 
-def _bgra(image: QImage, bits: bytes | bytearray | memoryview) -> Pixels:
+def bgra_of(image: QImage, bits: bytes | bytearray | memoryview) -> Pixels:
     return np.frombuffer(bits, np.uint8).reshape(image.height(), image.width(), 4)

@@ -46,9 +46,11 @@ def paint_scale_bar(painter: QPainter, camera: Camera, mpp: float | None) -> Non
     painter.drawText(plate.adjusted(0, 3, 0, -13), _CENTRE, label)
 
 
-def paint_legend(painter: QPainter, camera: Camera, legend: Legend) -> None:
+def paint_legend(painter: QPainter, camera: Camera, legend: Legend, at_left: bool = False) -> None:
     height = 2 * PADDING + 31 + 16 * bool(legend.ticks) + 15 * bool(legend.note)
     corner = QPointF(camera.width - MARGIN - LEGEND_WIDTH, camera.height - MARGIN - height)
+    if at_left or camera.width < LEGEND_WIDTH + LONGEST_BAR + 3 * MARGIN + 2 * PADDING:
+        corner = QPointF(MARGIN, corner.y() - 44)  # Above the scale bar.
     plate = QRectF(corner.x(), corner.y(), LEGEND_WIDTH, height)
     _paint_plate(painter, plate)
     line = QRectF(plate.left() + PADDING, plate.top() + 8, LEGEND_WIDTH - 2 * PADDING, 16)

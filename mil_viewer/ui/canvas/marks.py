@@ -5,6 +5,7 @@ import math
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from mil_viewer.slide.geometry import Rect
 from mil_viewer.ui.canvas.camera import Camera
 from mil_viewer.ui.canvas.overlay import Overlay
 from mil_viewer.ui.theme import text_font
@@ -24,10 +25,10 @@ def paint_marks(painter: QPainter, overlay: Overlay, camera: Camera) -> None:
     }
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    for box in boxes.values():
-        _outline(painter, box, WHITE, 1.4)
+    for number in boxes:
+        _outline(painter, overlay.numbered[number - 1], camera, WHITE, 1.4)
     if overlay.selected is not None:
-        _outline(painter, _visible_size(camera.to_view(overlay.selected)), SELECTION, 2.5)
+        _outline(painter, overlay.selected, camera, SELECTION, 2.5)
     taken = list(boxes.values())
     painter.setFont(text_font(12, bold=True))
     for number, box in boxes.items():
@@ -42,12 +43,15 @@ def _visible_size(box: QRectF) -> QRectF:
     return box.adjusted(-growth, -growth, growth, growth)
 
 
-def _outline(painter: QPainter, box: QRectF, colour: QColor, width: float) -> None:
+def _outline(painter: QPainter, patch: Rect, camera: Camera, colour: QColor, width: float) -> None:
+    corners = camera.corners_in_view(
+        patch.grown(max(LEAST_BOX * camera.downsample - patch.width, 0) / 2)
+    )
     painter.setBrush(Qt.BrushStyle.NoBrush)
     for pen in (QPen(DARK, width + 1.8), QPen(colour, width)):
         pen.setJoinStyle(Qt.PenJoinStyle.MiterJoin)
         painter.setPen(pen)
-        painter.drawRect(box)
+        painter.drawPolygon(corners)
 
 
 def _free_place(box: QRectF, taken: list[QRectF], view: QRectF) -> QRectF:

@@ -18,6 +18,7 @@ from mil_viewer.ui.canvas.camera import Camera
 
 CLOSEST_DOWNSAMPLE = 1 / 8
 FIT_MARGIN = 0.015
+CONTEXT_UM = 110
 STEP_MS, FLIGHT_MS = 140, 380
 
 
@@ -28,7 +29,7 @@ class Navigator(QObject):
         super().__init__(parent)
         self.camera = self._start = self._target = Camera()
         self._slide: Slide | None = None
-        self._is_fitted = True
+        self.is_fitted = True
         self._flight = QVariantAnimation(self)
         self._flight.setStartValue(0.0)
         self._flight.setEndValue(1.0)
@@ -51,18 +52,19 @@ class Navigator(QObject):
 
     def set_slide(self, slide: Slide | None) -> None:
         self._slide = slide
+        self.camera = replace(self.camera, angle=0, is_flipped=False)
         self.fit(duration_ms=0)
 
     def resize(self, width: float, height: float) -> None:
         self.camera = replace(self.destination, width=max(width, 1), height=max(height, 1))
-        if self._is_fitted:
+        if self.is_fitted:
             self.fit(duration_ms=0)
         else:
             self.go(self.camera)
 
     def go(self, camera: Camera, duration_ms: int = 0) -> None:
         self._flight.stop()
-        self._is_fitted = False
+        self.is_fitted = False
         self._start, self._target = self.camera, self._allowed(camera)
         if duration_ms:
             self._flight.setDuration(duration_ms)
@@ -73,7 +75,7 @@ class Navigator(QObject):
 
     def fit(self, duration_ms: int = FLIGHT_MS) -> None:
         self.go(self._whole_slide(), duration_ms)
-        self._is_fitted = True
+        self.is_fitted = True
 
     def zoom(self, factor: float, anchor: QPointF | None = None, ms: int = STEP_MS) -> None:
         camera = self.destination
@@ -85,11 +87,20 @@ class Navigator(QObject):
             downsample = MPP_AT_1X / (power * self._slide.mpp)
             self.go(replace(self.destination, downsample=downsample), FLIGHT_MS)
 
-    def fly_to_patch(self, patch: Rect) -> None:
-        """Centre a patch, zooming in if it would be too small to judge."""
-        with_context = self.camera.showing(patch.grown(1.5 * patch.width))
-        downsample = min(self.destination.downsample, with_context.downsample)
-        self.go(replace(with_context, downsample=downsample), FLIGHT_MS)
+    def fly_to(self, region: Rect) -> None:
+        """Frame a patch, a finding or an annotation, with enough around it to judge it by."""
+        mpp = (self._slide.mpp if self._slide else None) or 0.5
+        margin = max(0.15 * max(region.width, region.height), CONTEXT_UM / mpp)
+        self.go(self.destination.showing(region.grown(margin)), FLIGHT_MS)
+
+    def rotate(self, degrees: float, ms: int = STEP_MS) -> None:
+        self.go(self.destination.rotated(degrees), ms)
+
+    def flip(self) -> None:
+        self.go(self.destination.flipped())
+
+    def set_upright(self) -> None:
+        self.go(replace(self.destination, angle=0, is_flipped=False))
 
     def _whole_slide(self) -> Camera:
         if self._slide is None:

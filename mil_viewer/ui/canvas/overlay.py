@@ -1,5 +1,6 @@
 """Plain state for the painter: all that lies over the tissue."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,14 +13,21 @@ from mil_viewer.explain.heatmap import (
     result_heatmap,
     tissue_heatmap,
 )
-from mil_viewer.explain.layers import MEASURES, Layer
+from mil_viewer.explain.layers import RANKABLE, Layer
 from mil_viewer.explain.result import Result
+from mil_viewer.explain.reviewed import ReviewedFindings
+from mil_viewer.review.shapes import Colour, Kind, Shape
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.slide.tissue import TissueMask
 from mil_viewer.ui.canvas.images import to_qimage
+from mil_viewer.ui.canvas.shape_layer import ShapeLayer
+from mil_viewer.ui.canvas.tone import Tone
 
 DEFAULT_OPACITY = 0.55
 NUMBERED = 5
+NEUTRAL = Tone()
+FINDING_COLOURS = {None: (255, 255, 255), True: (255, 70, 40), False: (130, 130, 130)}
+CURRENT = (47, 245, 200)
 
 
 class PreparedHeatmap(NamedTuple):
@@ -33,6 +41,26 @@ class Overlay:
     opacity: float = DEFAULT_OPACITY
     numbered: tuple[Rect, ...] = ()
     selected: Rect | None = None
+    layers: tuple[ShapeLayer, ...] = ()
+    finer: PreparedHeatmap | None = None
+    """Takes the heatmap's place where it lies."""
+    tone: Tone = NEUTRAL
+
+
+def finding_layer(
+    reviewed: ReviewedFindings, places: Iterable[int], current: int | None = None
+) -> ShapeLayer:
+    def colour(place: int) -> Colour:
+        state = reviewed.states.get(place)
+        return CURRENT if place == current and state is None else FINDING_COLOURS[state]
+
+    return ShapeLayer(
+        [Shape(reviewed.outline(p), Kind.POLYGON, colour=colour(p)) for p in places], width=1.5
+    )
+
+
+def prepared(heatmap: Heatmap) -> PreparedHeatmap:
+    return PreparedHeatmap(heatmap, to_qimage(heatmap.rgba))
 
 
 def heatmap_for(
@@ -42,8 +70,8 @@ def heatmap_for(
         heatmap = tissue_heatmap(tissue)
     elif style.layer is Layer.PSEUDO_BAGS and result is not None:
         heatmap = pseudo_bag_heatmap(result, style)
-    elif style.layer in MEASURES and result is not None:
+    elif style.layer in RANKABLE and result is not None:
         heatmap = result_heatmap(result, style)
     else:
         return None
-    return PreparedHeatmap(heatmap, to_qimage(heatmap.rgba))
+    return prepared(heatmap)

@@ -4,12 +4,13 @@ import math
 from typing import Protocol
 
 from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QImage, QPainter
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QRegion
 
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.ui.canvas.camera import Camera
 from mil_viewer.ui.canvas.overlay import Overlay, PreparedHeatmap
 from mil_viewer.ui.canvas.pyramid import Pyramid, Tile
+from mil_viewer.ui.canvas.tone import Tone
 
 MAX_STRETCH = 12
 """Qt steps through an image in fixed point, which drifts visibly when it is stretched further."""
@@ -31,6 +32,11 @@ def paint_slide(
     camera = camera.in_device_pixels(ratio)
     painter.save()
     painter.scale(1 / ratio, 1 / ratio)
+    if not camera.is_upright:
+        # The painter does the turning, so all below works as if the view were upright.
+        painter.setTransform(camera.turning, combine=True)
+        camera = camera.upright()
+        painter.translate(-camera.width / 2, -camera.height / 2)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     visible = camera.region.intersection(tiles.pyramid.slide.bounds)
@@ -38,17 +44,23 @@ def paint_slide(
     for tile in tiles.pyramid.tiles(tiles.pyramid.tier_for(camera.downsample), visible):
         rect = tiles.pyramid.rect(tile)
         if (image := tiles.image(tile)) is not None:
-            painter.drawImage(_snapped(camera, rect), image)
+            painter.drawImage(_snapped(camera, rect), overlay.tone.applied_to(image))
         else:
-            _paint_stand_in(painter, tiles, camera, tile, rect.intersection(visible))
+            _paint_stand_in(painter, tiles, overlay.tone, camera, tile, rect.intersection(visible))
     if overlay.heatmap is not None:
         painter.setOpacity(overlay.opacity)
+        if overlay.finer is not None:
+            _paint_heatmap(painter, overlay.finer, camera)
+            covered = _snapped(camera, overlay.finer.source.extent.intersection(visible))
+            painter.setClipRegion(
+                QRegion(_snapped(camera, visible)) - covered, Qt.ClipOperation.IntersectClip
+            )
         _paint_heatmap(painter, overlay.heatmap, camera)
     painter.restore()
 
 
 def _paint_stand_in(
-    painter: QPainter, tiles: TileSource, camera: Camera, missing: Tile, region: Rect
+    painter: QPainter, tiles: TileSource, tone: Tone, camera: Camera, missing: Tile, region: Rect
 ) -> None:
     """Fill in from the nearest whole coarser tier, then from whatever finer tiles are at hand."""
     pyramid = tiles.pyramid
@@ -64,7 +76,7 @@ def _paint_stand_in(
     else:
         painter.fillRect(_snapped(camera, region), QColor(*pyramid.slide.info.background))
     for tile, image in found:
-        _paint_part(painter, image, pyramid.rect(tile), camera, region)
+        _paint_part(painter, tone.applied_to(image), pyramid.rect(tile), camera, region)
     if tiles.has_failed(missing):
         painter.fillRect(_snapped(camera, region), UNREADABLE)
     painter.restore()

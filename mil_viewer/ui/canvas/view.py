@@ -1,6 +1,8 @@
 """The canvas: a pyqtgraph view whose one item paints the slide."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -8,16 +10,18 @@ from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QGraphicsWidget, QWidget
 
 from mil_viewer.ui.canvas.controls import Controls
-from mil_viewer.ui.canvas.legends import MARGIN, paint_legend, paint_scale_bar
-from mil_viewer.ui.canvas.marks import paint_marks
+from mil_viewer.ui.canvas.legends import MARGIN
 from mil_viewer.ui.canvas.minimap import Minimap
 from mil_viewer.ui.canvas.navigator import Navigator
 from mil_viewer.ui.canvas.overlay import Overlay
-from mil_viewer.ui.canvas.painter import paint_slide
+from mil_viewer.ui.canvas.scene import paint_scene
 from mil_viewer.ui.state.overlay_state import OverlayState
 from mil_viewer.ui.state.slide_state import SlideState
 from mil_viewer.ui.theme import current_theme
 from mil_viewer.ui.widgets import label
+
+if TYPE_CHECKING:
+    from mil_viewer.ui.annotate.editor import Editor
 
 
 class _SlideItem(QGraphicsWidget):
@@ -35,8 +39,9 @@ class SlideView(QWidget):
         self.setAccessibleName("Slide")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
-        self._slides, self._overlays = slides, overlays
+        self.slides, self._overlays = slides, overlays
         self._overlay = Overlay()
+        self._swipe: tuple[Overlay, float] | None = None
         self.wants_minimap = True
         self.navigator = Navigator(self)
         self._graphics = pg.GraphicsView(self, useOpenGL=False, background=None)
@@ -51,17 +56,29 @@ class SlideView(QWidget):
         self.hover_label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.hover_label.hide()
         self.controls = Controls(self.navigator, self)
-        self.controls.clicked.connect(overlays.select_at)
         self.controls.hovered.connect(self._show_value)
         self.navigator.moved.connect(self._follow_camera)
         slides.changed.connect(self._follow_slide)
         overlays.changed.connect(self._follow_overlay)
-        overlays.fly_requested.connect(self.navigator.fly_to_patch)
+        overlays.fly_requested.connect(self.navigator.fly_to)
+        self._follow_slide()
+        self._follow_overlay()
 
     @property
     def is_sharp(self) -> bool:
         camera = self.navigator.camera.in_device_pixels(self.devicePixelRatioF())
-        return self._slides.tiles is not None and self._slides.tiles.is_sharp(camera)
+        return self.slides.tiles is not None and self.slides.tiles.is_sharp(camera)
+
+    def use_editor(self, editor: "Editor") -> None:
+        self.controls.editor = editor
+        self.controls.clicked.connect(editor.click)
+        editor.changed.connect(self._redraw)
+        editor.changed.connect(self.controls.show_cursor)
+
+    def swipe_to(self, overlay: Overlay | None, share: float) -> None:
+        """Show another overlay to the right of this share of the width."""
+        self._swipe = (overlay, share) if overlay else None
+        self._redraw()
 
     def toggle_minimap(self) -> None:
         self.wants_minimap = not self.wants_minimap
@@ -72,29 +89,42 @@ class SlideView(QWidget):
         self.navigator.resize(self.width(), self.height())
 
     def _paint(self, painter: QPainter) -> None:
-        tiles, camera = self._slides.tiles, self.navigator.camera
+        tiles, camera = self.slides.tiles, self.navigator.camera
         painter.fillRect(QRectF(self.rect()), current_theme().canvas)
         if tiles is None:
             return
-        paint_slide(painter, tiles, self._overlay, camera, self.devicePixelRatioF())
-        paint_marks(painter, self._overlay, camera)
-        paint_scale_bar(painter, camera, tiles.pyramid.slide.mpp)
-        if self._overlay.heatmap is not None:
-            paint_legend(painter, camera, self._overlay.heatmap.source.legend)
+        ratio, swipe = self.devicePixelRatioF(), self._swipe
+        if swipe is None:
+            paint_scene(painter, tiles, self._overlay, camera, ratio)
+        else:
+            x, width, height = round(swipe[1] * self.width()), self.width(), self.height()
+            right = replace(swipe[0], tone=self._overlay.tone)
+            for overlay, left, end in ((self._overlay, 0, x), (right, x, width)):
+                painter.save()
+                painter.setClipRect(
+                    QRectF(left, 0, end - left, height), Qt.ClipOperation.IntersectClip
+                )
+                paint_scene(
+                    painter, tiles, overlay, camera, ratio, legend_at_left=overlay is not right
+                )
+                painter.restore()
+            painter.fillRect(QRectF(x - 1, 0, 2, height), current_theme().accent)
+        if self.controls.editor is not None:
+            self.controls.editor.paint(painter)
 
     def _redraw(self) -> None:
         self._graphics.viewport().update()
 
     def _follow_slide(self) -> None:
-        if self._slides.tiles is not None:
-            self._slides.tiles.arrived.connect(self._redraw)
-        self.minimap.show_slide(self._slides.tiles, self._overlay)
-        self.navigator.set_slide(self._slides.slide)
+        if self.slides.tiles is not None:
+            self.slides.tiles.arrived.connect(self._redraw)
+        self.minimap.show_slide(self.slides.tiles, self._overlay)
+        self.navigator.set_slide(self.slides.slide)
 
     def _follow_camera(self) -> None:
-        if self._slides.tiles is not None:
+        if self.slides.tiles is not None:
             destination = self.navigator.destination
-            self._slides.tiles.want(destination.in_device_pixels(self.devicePixelRatioF()))
+            self.slides.tiles.want(self, destination.in_device_pixels(self.devicePixelRatioF()))
             self._overlays.analysis.look_at(destination.region)
         self._place_minimap()
         self.hover_label.hide()
@@ -102,17 +132,17 @@ class SlideView(QWidget):
 
     def _follow_overlay(self) -> None:
         previous, self._overlay = self._overlay, self._overlays.overlay
-        if (
-            previous.heatmap is not self._overlay.heatmap
-            or previous.opacity != self._overlay.opacity
+        if previous.heatmap is not self._overlay.heatmap or (previous.opacity, previous.tone) != (
+            self._overlay.opacity,
+            self._overlay.tone,
         ):
-            self.minimap.show_slide(self._slides.tiles, self._overlay)
+            self.minimap.show_slide(self.slides.tiles, self._overlay)
             self._show_value(self.controls.pointer)
         self._redraw()
 
     def _place_minimap(self) -> None:
         """Show it only while part of the slide is out of view."""
-        slide, camera = self._slides.slide, self.navigator.camera
+        slide, camera = self.slides.slide, self.navigator.camera
         view = QRectF(self.rect()).adjusted(-1, -1, 1, 1)
         is_useful = slide is not None and not view.contains(camera.to_view(slide.bounds))
         self.minimap.move(self.width() - self.minimap.width() - MARGIN, MARGIN)

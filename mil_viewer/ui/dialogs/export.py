@@ -28,10 +28,12 @@ class ExportDialog(QDialog):
         self.preview.setFixedSize(PREVIEW)
         self.with_heatmap = QCheckBox("Heatmap")
         self.with_numbers = QCheckBox("Numbered top patches")
+        self.with_shapes = QCheckBox("Annotations and findings")
         overlay = self._captured.overlay
         for box, shown in (
             (self.with_heatmap, overlay.heatmap),
             (self.with_numbers, overlay.numbered),
+            (self.with_shapes, any(layer.shapes for layer in overlay.layers)),
         ):
             box.setChecked(bool(shown))
             box.setEnabled(bool(shown))
@@ -46,7 +48,7 @@ class ExportDialog(QDialog):
         self.save_button = button("Save…", self._choose_file, "primary")
         layout = column(
             self.preview,
-            row(self.with_heatmap, self.with_numbers, None, spacing=16),
+            row(self.with_heatmap, self.with_numbers, self.with_shapes, None, spacing=16),
             row(label("Width", "muted"), self.width_px, self._size, None),
             row(None, button("Cancel", self.reject), self.copy_button, self.save_button),
             spacing=12,
@@ -60,7 +62,15 @@ class ExportDialog(QDialog):
         overlay = self._captured.overlay
         heatmap = overlay.heatmap if self.with_heatmap.isChecked() else None
         numbered = overlay.numbered if self.with_numbers.isChecked() else ()
-        return replace(self._captured, overlay=replace(overlay, heatmap=heatmap, numbered=numbered))
+        return replace(
+            self._captured,
+            overlay=replace(
+                overlay,
+                heatmap=heatmap,
+                numbered=numbered,
+                layers=overlay.layers if self.with_shapes.isChecked() else (),
+            ),
+        )
 
     def _show_size(self) -> None:
         width, height = self._snapshot().size(self.width_px.value())

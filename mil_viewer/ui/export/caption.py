@@ -1,4 +1,4 @@
-"""The words beneath an exported picture. They never name the file, which can name the patient."""
+"""The words beneath an exported picture."""
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
@@ -13,27 +13,29 @@ _PAPER = THEMES["light"]
 _WRAPPED = int(Qt.TextFlag.TextWordWrap)
 
 
-def caption_lines(result: Result | None, ranking: str) -> list[str]:
+def caption_lines(title: str, result: Result | None, ranking: str) -> list[str]:
     """Return the headline, then the details."""
     if result is None:
-        return ["No prediction", f"{RESEARCH_NOTICE}."]
+        return ["No prediction", f"{title}. {RESEARCH_NOTICE}."]
     verdict, card = result.verdict, result.card
     chances = zip(card.classes, result.probabilities.tolist(), strict=True)
     probabilities = ", ".join(f"{name} {format_probability(value)}" for name, value in chances)
     confidence = f"{verdict.confidence}." if verdict.prediction and result.is_complete else ""
     details = (f"Probability: {probabilities}.", confidence, verdict.reason, ranking)
     return [
-        "  ·  ".join(filter(None, (f"Prediction: {verdict.headline}", verdict.provisional))),
+        "  ·  ".join(
+            filter(None, (f"Prediction: {verdict.headline}", verdict.provisional, verdict.edited))
+        ),
         " ".join(filter(None, details)),
-        f"Model: {card.name}. For: {card.tissue}. {RESEARCH_NOTICE}.",
+        f"{title}. Model: {card.name}. For: {card.tissue}. {RESEARCH_NOTICE}.",
     ]
 
 
 class Caption:
-    def __init__(self, result: Result | None, ranking: str, width: float) -> None:
+    def __init__(self, title: str, result: Result | None, ranking: str, width: float) -> None:
         self._blocks: list[tuple[QRectF, QFont, str]] = []
         top = PADDING - 4.0
-        for index, text in enumerate(caption_lines(result, ranking)):
+        for index, text in enumerate(caption_lines(title, result, ranking)):
             font = text_font(12) if index else text_font(16, bold=True)
             room = QRectF(PADDING, top, width - 2 * PADDING, 10_000)
             top += QFontMetricsF(font).boundingRect(room, _WRAPPED, text).height() + LINE_GAP

@@ -1,5 +1,6 @@
 """Export the window's view, off the GUI thread."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -35,22 +36,31 @@ class Exporter(QObject):
         result = overlays.analysis.result
         ranked_by = overlays.rank_by, overlays.style.class_index, overlays.against
         ranking = describe_ranking(result, *ranked_by) if result else ""
-        return Snapshot(slide, self._navigator.destination, overlays.overlay, result, ranking)
+        return Snapshot(
+            slide,
+            self._navigator.destination,
+            overlays.overlay,
+            result,
+            slide.title(self._slides.desk.show_names),
+            ranking,
+        )
 
     def save(self, snapshot: Snapshot, width_px: int, path: Path) -> None:
-        def work() -> None:
+        def work() -> str:
             check_destination(path, snapshot.slide)
             save_picture(snapshot.render(width_px), path)
+            return f"Saved {path}"
 
-        self.background.run(
-            snapshot.slide.kept_open(work),
-            lambda _: self.finished.emit(f"Saved {path}"),
-            self._fail,
-        )
+        self.run(work)
+
+    def run(self, work: Callable[[], str]) -> None:
+        """The work returns what to say. Its slide stays open for it, even if the user moves on."""
+        slide = self._slides.slide
+        self.background.run(slide.kept_open(work) if slide else work, self.finished.emit, self.fail)
 
     def copy(self, snapshot: Snapshot, width_px: int) -> None:
         work = snapshot.slide.kept_open(lambda: snapshot.render(width_px))
-        self.background.run(work, self._to_clipboard, self._fail)
+        self.background.run(work, self._to_clipboard, self.fail)
 
     def copy_view(self) -> None:
         snapshot = self.capture()
@@ -60,5 +70,5 @@ class Exporter(QObject):
         QGuiApplication.clipboard().setImage(image)
         self.finished.emit("Copied the view to the clipboard")
 
-    def _fail(self, error: BaseException) -> None:
-        self.failed.emit(f"The export failed. {describe(error)}")
+    def fail(self, error: BaseException) -> None:
+        self.failed.emit(describe(error))

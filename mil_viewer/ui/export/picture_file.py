@@ -27,6 +27,10 @@ FORMATS: dict[str, dict[str, Any]] = {
 def check_destination(path: Path, slide: Slide) -> None:
     if path.suffix.lower() not in FORMATS:
         raise MilViewerError(f"{path.name} must end in one of {', '.join(FORMATS)}.")
+    refuse_slide_files(path, slide)
+
+
+def refuse_slide_files(path: Path, slide: Slide) -> None:
     if path.exists() and any(path.samefile(own) for own in (slide.path, *slide.info.files)):
         raise MilViewerError(f"{path.name} is the slide itself, so choose another name.")
 

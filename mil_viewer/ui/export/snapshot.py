@@ -9,11 +9,9 @@ from mil_viewer.errors import MilViewerError
 from mil_viewer.explain.result import Result
 from mil_viewer.slide.slide import Slide
 from mil_viewer.ui.canvas.camera import Camera
-from mil_viewer.ui.canvas.legends import paint_legend, paint_scale_bar
-from mil_viewer.ui.canvas.marks import paint_marks
 from mil_viewer.ui.canvas.overlay import Overlay
-from mil_viewer.ui.canvas.painter import paint_slide
 from mil_viewer.ui.canvas.pyramid import Pyramid, Tile
+from mil_viewer.ui.canvas.scene import paint_scene
 from mil_viewer.ui.export.caption import Caption
 
 MAX_SIDE_PX = 12_000
@@ -26,6 +24,7 @@ class Snapshot:
     camera: Camera
     overlay: Overlay
     result: Result | None
+    title: str
     ranking: str = ""
     """What the numbered patches are, in words."""
 
@@ -43,19 +42,22 @@ class Snapshot:
         with QPainter(image) as painter:
             painter.scale(ratio, ratio)
             caption.paint(painter, camera.height)
-            painter.setClipRect(QRectF(0, 0, camera.width, camera.height))
-            paint_slide(painter, _FreshTiles(Pyramid(self.slide)), self.overlay, camera, ratio)
-            paint_marks(painter, self.overlay, camera)
-            paint_scale_bar(painter, camera, self.slide.mpp)
-            if self.overlay.heatmap is not None:
-                paint_legend(painter, camera, self.overlay.heatmap.source.legend)
+            self.paint(painter, camera, ratio)
         return image
+
+    def paint(self, painter: QPainter, camera: Camera, ratio: float) -> None:
+        painter.setClipRect(QRectF(0, 0, camera.width, camera.height))
+        paint_scene(painter, _FreshTiles(Pyramid(self.slide)), self.overlay, camera, ratio)
 
     def _layout(self, width_px: int) -> tuple[Camera, float, Caption]:
         """Lay out as on screen, but never so narrow that the legend would cover the scale bar."""
         camera = self.camera.in_device_pixels(max(LEAST_LAYOUT_WIDTH / self.camera.width, 1))
         ranking = self.ranking if self.overlay.numbered else ""
-        return camera, width_px / camera.width, Caption(self.result, ranking, camera.width)
+        return (
+            camera,
+            width_px / camera.width,
+            Caption(self.title, self.result, ranking, camera.width),
+        )
 
 
 class _FreshTiles:

@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QWidget
 
 from mil_viewer.explain.colour_maps import CATEGORIES, DIVERGING, SEQUENTIAL
-from mil_viewer.explain.layers import MEASURES, Layer
+from mil_viewer.explain.layers import MEASURES, RANKABLE, Layer
 from mil_viewer.ui.state.overlay_state import OverlayState
 from mil_viewer.ui.widgets import (
     Segments,
@@ -23,6 +23,7 @@ MEANINGS = {
     Layer.ATTENTION: "Where the model looked. This is not evidence for any class.",
     Layer.PROBABILITY: "How much each patch, taken alone, looks like this class.",
     Layer.TISSUE: "The tissue that was found. The model reads nothing outside it.",
+    Layer.SIMILARITY: "How much each patch looks, to the model, like the one you chose.",
     Layer.PSEUDO_BAGS: "How training would deal this slide out, sharing its evidence evenly.",
 }
 
@@ -77,11 +78,13 @@ class LayersPanel(QWidget):
     def _refresh(self) -> None:
         overlays = self._overlays
         style, layer = overlays.style, overlays.style.layer
-        self.layers.show_chosen(None if overlays.hidden else LAYERS.index(layer))
+        self.layers.show_chosen(
+            LAYERS.index(layer) if layer in LAYERS and not overlays.hidden else None
+        )
         hidden = "Overlays are hidden. Press H, or choose a layer, to bring them back."
         self.meaning.setText(hidden if overlays.hidden else MEANINGS[layer])
         show_choices(self.classes, overlays.analysis.card.classes, style.class_index)
-        self.classes.setEnabled(layer not in (Layer.ATTENTION, Layer.TISSUE))
+        self.classes.setEnabled(layer not in (Layer.ATTENTION, Layer.TISSUE, Layer.SIMILARITY))
         self._form.setRowVisible(self.bags, layer is Layer.PSEUDO_BAGS)
         is_signed = layer is Layer.SHAPLEY
         maps = list(DIVERGING if is_signed else SEQUENTIAL)
@@ -94,7 +97,7 @@ class LayersPanel(QWidget):
         threshold = overlays.heatmap.source.legend.threshold if overlays.heatmap else ""
         self.threshold_value.setText(threshold if style.threshold else "Off")
         for line in range(self._form.rowCount())[-2:]:
-            self._form.setRowVisible(line, layer in MEASURES)
+            self._form.setRowVisible(line, layer in RANKABLE)
         self.smooth.setChecked(style.smooth)
         self.fade.setChecked(style.fade_unsupported)
         self.fade.setVisible(is_signed)

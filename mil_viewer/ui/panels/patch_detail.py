@@ -1,5 +1,7 @@
 """The selected patch, enlarged, with its values and its place in each ranking."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QWidget
@@ -10,11 +12,13 @@ from mil_viewer.ui.state.overlay_state import OverlayState
 from mil_viewer.ui.widgets import button, column, label, paragraph, row
 from mil_viewer.ui.workers.thumbnails import Thumbnails
 
-PICTURE_PX = 208
+PICTURE_PX = 192
 
 
 class PatchDetail(QFrame):
-    def __init__(self, overlays: OverlayState, thumbnails: Thumbnails) -> None:
+    def __init__(
+        self, overlays: OverlayState, thumbnails: Thumbnails, find_similar: Callable[[], None]
+    ) -> None:
         super().__init__()
         self._overlays, self._thumbnails = overlays, thumbnails
         self._hint = paragraph("Click a patch on the slide to see it here.", "small")
@@ -30,7 +34,11 @@ class PatchDetail(QFrame):
             table.addWidget(value, line, 1, Qt.AlignmentFlag.AlignRight)
             table.addWidget(rank, line, 2, Qt.AlignmentFlag.AlignRight)
         self._content = QWidget()
-        heading = row(self.title, button("Close", lambda: overlays.select_at(None), "link"))
+        self.similar = button("Similar", find_similar, "link")
+        self.similar.setToolTip("Rank and map the patches that look most like this one")
+        heading = row(
+            self.title, self.similar, button("Close", lambda: overlays.select_at(None), "link")
+        )
         heading.setStretch(0, 1)
         self._content.setLayout(column(heading, self.picture, table, spacing=6))
         layout = column(self._hint, self._content)
@@ -47,8 +55,9 @@ class PatchDetail(QFrame):
         self._content.setVisible(index is not None)
         if result is None or index is None:
             return
+        self.similar.setVisible(result.is_complete)
         class_index = self._overlays.style.class_index
-        self.title.setText(f"This patch, for {result.card.classes[class_index]}")
+        self.title.setText(f"For {result.card.classes[class_index]}")
         for layer, (value, rank) in self.values.items():
             values = measure(result, layer, class_index)
             value.setText(format_value(layer, values[index]))

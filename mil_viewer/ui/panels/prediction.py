@@ -80,12 +80,17 @@ class PredictionPanel(QWidget):
         result, card = analysis.result, analysis.card
         verdict = result.verdict if result else None
         waiting = _WITHOUT_RESULT.get(analysis.stage, "Reading the slide…")
+        if analysis.slides.slide and analysis.slides.review.is_blind:
+            waiting = "Hidden until your verdict"
         self.headline.setText(verdict.headline if verdict else waiting)
         tone = _tone(result)
         for widget in (self.headline, self._icon):
             restyle(widget, "tone", tone)
         self._icon.show_icon(_ICONS[tone])
-        say(self.provisional, verdict.provisional if verdict else "")
+        say(
+            self.provisional,
+            "\n".join(filter(None, (verdict.provisional, verdict.edited))) if verdict else "",
+        )
         say(self.reason, analysis.problem or (_explanation(result) if result else ""))
         self.scale_button.setVisible(analysis.stage is Stage.NEEDS_SCALE)
         has_gaps = analysis.stage is Stage.DONE and result is not None and result.unreadable > 0
@@ -101,7 +106,9 @@ class PredictionPanel(QWidget):
     def _show_bars(self) -> None:
         if (result := self._analysis.result) is None:
             return
-        seen = result.patches.touching(self._navigator.camera.region)
+        seen = self._navigator.camera.shows(*(result.patches.coords + result.patches.size / 2).T)
+        if self._navigator.camera.is_upright or not seen.any():
+            seen = result.patches.touching(self._navigator.camera.region)
         in_view = result.probabilities_of(seen) if seen.any() else None
         title = "Whole slide" if result.is_complete else "Slide so far"
         self.bars.show_values(result.card, {title: result.probabilities, "This view": in_view})

@@ -22,7 +22,7 @@ class Progress(QWidget):
     def _refresh(self) -> None:
         analysis = self._analysis
         self.setVisible(analysis.is_running)
-        self.bar.setValue(round(1000 * analysis.result.share_analysed) if analysis.result else 0)
+        self.bar.setValue(round(1000 * analysis.share_analysed))
         self.pause.setText("Resume" if analysis.is_paused else "Pause")
         self.text.setText(self._status())
 

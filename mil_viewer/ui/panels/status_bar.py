@@ -4,15 +4,25 @@ from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QStatusBar
 
 from mil_viewer.catalog.card import RESEARCH_NOTICE
+from mil_viewer.ui.annotate.editor import Tool
 from mil_viewer.ui.canvas.view import SlideView
 from mil_viewer.ui.state.slide_state import SlideState
 from mil_viewer.ui.widgets import label
+
+MESSAGE_MS = 8000
+TOOL_HINTS = {
+    Tool.MOVE: "",
+    Tool.POLYGON: "Click each corner; double-click or press Enter to finish.",
+    Tool.POINT: "Click to place points. Esc ends it.",
+    Tool.TEXT: "Click where the text should go.",
+}
 
 
 class StatusBar(QStatusBar):
     def __init__(self, slides: SlideState, view: SlideView) -> None:
         super().__init__(sizeGripEnabled=False)
         self._slides, self._navigator = slides, view.navigator
+        self._tool = Tool.MOVE
         self.position, self.zoom, self.scale = label(), label(), label()
         self.zoom.setMinimumWidth(64)
         for readout in (self.position, self.zoom, self.scale, label(RESEARCH_NOTICE, "notice")):
@@ -22,6 +32,16 @@ class StatusBar(QStatusBar):
         slides.opening.connect(self._show_opening)
         slides.changed.connect(self.clearMessage)
         slides.failed.connect(self.clearMessage)
+
+    def say(self, text: str) -> None:
+        self.showMessage(text, MESSAGE_MS)
+
+    def show_tool(self, tool: Tool) -> None:
+        if tool is not self._tool:
+            self._tool = tool
+            self.showMessage(
+                TOOL_HINTS.get(tool, "Drag to draw. Esc cancels; the right button pans.")
+            )
 
     def show_scale(self) -> None:
         slide, power = self._slides.slide, self._navigator.magnification

@@ -17,7 +17,11 @@ RECENT_SHOWN = 5
 
 class Welcome(QFrame):
     def __init__(
-        self, browse: Callable[[], None], demo: Callable[[], None], reopen: Callable[[Path], None]
+        self,
+        browse: Callable[[], None],
+        browse_folder: Callable[[], None],
+        demo: Callable[[], None],
+        reopen: Callable[[Path], None],
     ) -> None:
         super().__init__()
         self._reopen = reopen
@@ -34,7 +38,13 @@ class Welcome(QFrame):
         for text in texts:
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.demo_button = button("Try the demo slide", demo)
-        buttons = row(None, button("Open a slide…", browse, "primary"), self.demo_button, None)
+        buttons = row(
+            None,
+            button("Open a slide…", browse, "primary"),
+            button("Open a folder…", browse_folder),
+            self.demo_button,
+            None,
+        )
         self._recent = QWidget()
         self._layout = column(None, column(*texts), buttons, self._recent, None, spacing=22)
         self.setLayout(self._layout)

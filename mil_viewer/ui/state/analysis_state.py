@@ -2,14 +2,18 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
 from mil_viewer.analysis.plan import Plan, plan_analysis
 from mil_viewer.analysis.steering import Steering
+from mil_viewer.arrays import Floats
 from mil_viewer.catalog.library import DEFAULT_MODEL, find_model, read_card
 from mil_viewer.demo.slides import DEMO_MODEL, is_demo
 from mil_viewer.errors import ModelError, ScaleNeededError, describe
@@ -19,7 +23,10 @@ from mil_viewer.slide.slide import Slide
 from mil_viewer.slide.tissue import TissueMask, detect_tissue
 from mil_viewer.ui.state.slide_state import SlideState
 from mil_viewer.ui.workers.background import Background
-from mil_viewer.ui.workers.inference import InferenceThread, Request
+from mil_viewer.ui.workers.inference import Post, Priority, Request
+
+if TYPE_CHECKING:
+    from mil_viewer.model.model import Model
 
 RATE_UPDATES = 40
 
@@ -38,28 +45,35 @@ class AnalysisState(QObject):
     progressed = Signal()
     result_changed = Signal()
     model_changed = Signal()
+    finished = Signal(object)
+    """With the result, even while that is hidden from the reader."""
 
-    def __init__(self, slides: SlideState, model_path: Path | None, parent: QObject) -> None:
+    def __init__(
+        self, slides: SlideState, model_path: Path | None, priority: Priority, parent: QObject
+    ) -> None:
         super().__init__(parent)
-        self.model_path = model_path or find_model(DEFAULT_MODEL)
+        self.slides = slides
+        self.model_path = self.chosen_model = model_path or find_model(DEFAULT_MODEL)
         self.card = read_card(self.model_path)
-        self.is_shut_down = False
-        self._chosen_model = self.model_path
-        self.stage = Stage.NO_SLIDE
+        self.stage, self.problem, self.device = Stage.NO_SLIDE, "", ""
         self.tissue: TissueMask | None = None
-        self.result: Result | None = None
-        self.problem = ""
-        self.device = ""
-        self._slides = slides
-        self._generation = 0
+        self._result: Result | None = None
+        self._priority, self._was_blind = priority, False
         self._steering = Steering()
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_UPDATES)
         self._background = Background(self, threads=2)
-        self._thread = InferenceThread(self)
-        self._thread.began.connect(self._began)
-        self._thread.updated.connect(self._updated)
-        self._thread.failed.connect(self._failed)
         slides.changed.connect(self._follow_slide)
+        slides.review.regions_changed.connect(self.restart)
+        slides.review.notes_changed.connect(self._follow_blinding)
+
+    @property
+    def result(self) -> Result | None:
+        """All that the window shows of the model comes through here, so blind mode is kept here."""
+        return None if self.slides.review.is_blind else self._result
+
+    @property
+    def share_analysed(self) -> float:
+        return self._result.share_analysed if self._result else 0
 
     @property
     def is_running(self) -> bool:
@@ -78,7 +92,7 @@ class AnalysisState(QObject):
 
     def choose_model(self, path: Path) -> None:
         self._use_model(path)
-        self._chosen_model = path
+        self.chosen_model = path
         self.restart()
 
     def set_paused(self, paused: bool) -> None:
@@ -88,51 +102,63 @@ class AnalysisState(QObject):
 
     def look_at(self, region: Rect) -> None:
         self._steering.look_at(region)
+        self.slides.desk.inference.look_busy()
+
+    def show_similarity(self, similarity: Floats) -> None:
+        if self._result is not None:
+            self._result = replace(self._result, similarity=similarity)
+            self.result_changed.emit()
 
     def restart(self) -> None:
-        self._generation += 1
         self._steering.cancelled = True
         focus, self._steering = self._steering.focus, Steering()
         self._steering.focus = focus
         self._history.clear()
-        self.tissue = self.result = None
-        slide = self._slides.slide
+        self.tissue = self._result = None
+        slide = self.slides.slide
         self._enter(Stage.FINDING_TISSUE if slide else Stage.NO_SLIDE)
         self.result_changed.emit()
         if slide is not None:
-            self._background.run(
-                partial(detect_tissue, slide, self._steering.checkpoint),
-                partial(self._found_tissue, self._generation, slide),
-                partial(self._failed, self._generation),
-            )
+            work = partial(detect_tissue, slide, self._steering.checkpoint)
+            self._in_background(work, partial(self._found_tissue, slide))
 
     def shut_down(self) -> None:
-        self.is_shut_down = True
-        self._generation += 1
         self._steering.cancelled = True
         self._background.shut_down()
-        self._thread.shut_down()
+
+    def _in_background(self, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
+        steering = self._steering
+
+        def unless_stale(deliver: Callable[[Any], None], outcome: object) -> None:
+            if not steering.cancelled:
+                deliver(outcome)
+
+        self._background.run(work, partial(unless_stale, done), partial(unless_stale, self._failed))
 
     def _follow_slide(self) -> None:
         """Read the demo slide with the demo model, and go back to the user's for the next."""
-        slide = self._slides.slide
-        wanted = find_model(DEMO_MODEL) if slide and is_demo(slide) else self._chosen_model
+        slide = self.slides.slide
+        wanted = find_model(DEMO_MODEL) if slide and is_demo(slide) else self.chosen_model
         try:
             if wanted != self.model_path:
                 self._use_model(wanted)
         except ModelError:  # Its file has gone since it was chosen.
-            self._chosen_model = find_model(DEFAULT_MODEL)
-            self._use_model(self._chosen_model)
+            self.chosen_model = find_model(DEFAULT_MODEL)
+            self._use_model(self.chosen_model)
         self.restart()
+
+    def _follow_blinding(self) -> None:
+        if self._was_blind != self.slides.review.is_blind:
+            self._was_blind = not self._was_blind
+            self.progressed.emit()
+            self.result_changed.emit()
 
     def _use_model(self, path: Path) -> None:
         self.model_path, self.card = path, read_card(path)
-        self.result = None
+        self._result = None
         self.model_changed.emit()
 
-    def _found_tissue(self, generation: int, slide: Slide, tissue: TissueMask) -> None:
-        if generation != self._generation:
-            return
+    def _found_tissue(self, slide: Slide, tissue: TissueMask) -> None:
         self.tissue, card = tissue, self.card
         self.result_changed.emit()
 
@@ -140,38 +166,58 @@ class AnalysisState(QObject):
             plan = plan_analysis(slide, card, "auto", tissue)
             return plan, plan.results.load()
 
-        self._background.run(
-            prepare, partial(self._planned, generation), partial(self._failed, generation)
-        )
+        self._in_background(prepare, self._planned)
 
-    def _planned(self, generation: int, prepared: tuple[Plan, Result | None]) -> None:
-        plan, cached = prepared
+    def _planned(self, prepared: tuple[Plan, Result | None]) -> None:
+        (plan, cached), steering = prepared, self._steering
         if cached is not None:
-            self._updated(generation, cached)
-        elif generation == self._generation:
-            self._enter(Stage.LOADING_MODEL)
-            self._thread.submit(
-                Request(generation, plan, self.model_path, self.card, self._steering)
+            self._updated(cached)
+            return
+
+        def work(model: "Model", post: Post) -> Result:
+            from mil_viewer.analysis.pipeline import carry_out
+
+            post(self._began, model.device.type)
+            return _ready(
+                carry_out(plan, model, steering, lambda r: post(self._updated, _ready(r)))
             )
 
-    def _began(self, generation: int, device: str) -> None:
-        if generation == self._generation:
-            self.device = device
-            self._enter(Stage.ANALYSING)
+        self._enter(Stage.LOADING_MODEL)
+        self.slides.desk.inference.submit(
+            Request(
+                self._priority,
+                self.model_path,
+                self.card,
+                steering,
+                work,
+                self._updated,
+                self._failed,
+            )
+        )
 
-    def _updated(self, generation: int, result: Result) -> None:
-        if generation == self._generation:
-            self.result = result
-            if not self._steering.paused:
-                self._history.append((time.monotonic(), result.pending))
-            self._enter(Stage.DONE if result.is_complete else Stage.ANALYSING)
-            self.result_changed.emit()
+    def _began(self, device: str) -> None:
+        self.device = device
+        self._enter(Stage.ANALYSING)
 
-    def _failed(self, generation: int, error: BaseException) -> None:
-        if generation == self._generation:
-            needs_scale = isinstance(error, ScaleNeededError)
-            self._enter(Stage.NEEDS_SCALE if needs_scale else Stage.FAILED, describe(error))
+    def _updated(self, result: Result) -> None:
+        self._result = result
+        if not self._steering.paused:
+            self._history.append((time.monotonic(), result.pending))
+        self._enter(Stage.DONE if result.is_complete else Stage.ANALYSING)
+        self.result_changed.emit()
+        if result.is_complete:
+            self.finished.emit(result)
+
+    def _failed(self, error: BaseException) -> None:
+        needs_scale = isinstance(error, ScaleNeededError)
+        self._enter(Stage.NEEDS_SCALE if needs_scale else Stage.FAILED, describe(error))
 
     def _enter(self, stage: Stage, problem: str = "") -> None:
         self.stage, self.problem = stage, problem
         self.progressed.emit()
+
+
+def _ready(result: Result) -> Result:
+    """Work out what is slow to, before the result reaches the GUI thread."""
+    _ = result.verdict, result.patch_map
+    return result

@@ -5,12 +5,27 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from mil_viewer.explain.heatmap import HeatmapStyle
+from mil_viewer.arrays import Mask
+from mil_viewer.cohort.truth import lesion_patches
+from mil_viewer.explain.finer import FinerMap
+from mil_viewer.explain.heatmap import HeatmapStyle, finer_heatmap
 from mil_viewer.explain.layers import MEASURES, Layer, format_value, layer_title, measure
 from mil_viewer.explain.ranking import rank_of, top_patches
 from mil_viewer.slide.geometry import Rect
-from mil_viewer.ui.canvas.overlay import DEFAULT_OPACITY, NUMBERED, Overlay, heatmap_for
+from mil_viewer.ui.canvas.overlay import (
+    DEFAULT_OPACITY,
+    NEUTRAL,
+    NUMBERED,
+    Overlay,
+    PreparedHeatmap,
+    finding_layer,
+    heatmap_for,
+    prepared,
+)
+from mil_viewer.ui.canvas.shape_layer import ShapeLayer
+from mil_viewer.ui.canvas.tone import Tone
 from mil_viewer.ui.state.analysis_state import AnalysisState
+from mil_viewer.ui.state.findings_state import FindingsState
 
 RANKED = 30
 
@@ -19,9 +34,12 @@ class OverlayState(QObject):
     changed = Signal()
     ranking_changed = Signal()
     selection_changed = Signal()
+    refining_changed = Signal()
     fly_requested = Signal(object)
 
-    def __init__(self, analysis: AnalysisState, parent: QObject) -> None:
+    def __init__(
+        self, analysis: AnalysisState, parent: QObject, findings: FindingsState | None = None
+    ) -> None:
         super().__init__(parent)
         self.analysis = analysis
         self.style = HeatmapStyle(class_index=analysis.card.positive_classes[0])
@@ -32,11 +50,23 @@ class OverlayState(QObject):
         self.against = False
         self.ranked: list[int] = []
         self.heatmap = heatmap_for(self.style, None, None)
+        self.tone, self.refining = NEUTRAL, False
+        self.annotations, self._outlines = ShapeLayer([]), ShapeLayer([])
+        self._findings = findings
+        self._finer: FinerMap | None = None
+        self._finer_heatmap: PreparedHeatmap | None = None
+        self._annotated_from: tuple[object, ...] = ()
+        self._annotated: Mask | None = None
         self._class_was_chosen = False
         # A place, not an index: indices shift as a provisional result grows.
         self._selected_point: tuple[float, float] | None = None
         analysis.result_changed.connect(self._follow_result)
         analysis.model_changed.connect(self._follow_model)
+        analysis.slides.review.shapes_changed.connect(self._follow_shapes)
+        if findings is not None:
+            findings.changed.connect(self._follow_findings)
+        self._follow_shapes()
+        self._follow_result()
 
     @property
     def selected(self) -> int | None:
@@ -47,21 +77,36 @@ class OverlayState(QObject):
     def overlay(self) -> Overlay:
         result, selected = self.analysis.result, self.selected
         if self.hidden:
-            return Overlay()
-        if result is None:
-            return Overlay(self.heatmap, self.opacity)
+            return Overlay(tone=self.tone)
         numbered = self.ranked[:NUMBERED] if self.numbered else []
         return Overlay(
             self.heatmap,
             self.opacity,
-            tuple(result.patches.rect(index) for index in numbered),
-            None if selected is None else result.patches.rect(selected),
+            tuple(map(result.patches.rect, numbered)) if result else (),
+            result.patches.rect(selected) if result and selected is not None else None,
+            (self._outlines, self.annotations),
+            self._finer_heatmap,
+            self.tone,
         )
+
+    @property
+    def annotated(self) -> Mask | None:
+        """Which patches the annotations mark as the shown class, if they mark any."""
+        result, index = self.analysis.result, self.style.class_index
+        inputs = result, index, self.annotations
+        if inputs != self._annotated_from:
+            self._annotated_from, self._annotated = inputs, None
+            if result and (
+                marks := [s for s in self.annotations.shapes if s.is_area and not s.role]
+            ):
+                inside = lesion_patches(result.patches, marks, result.card.classes, index)
+                self._annotated = inside if inside.any() else None
+        return self._annotated
 
     def value_at(self, x_level0: float, y_level0: float) -> str:
         result, layer = self.analysis.result, self.style.layer
         index = result.patch_map.patch_at(x_level0, y_level0) if result else None
-        if result is None or index is None or self.hidden or layer is Layer.TISSUE:
+        if result is None or index is None or self.hidden or layer in (Layer.TISSUE, Layer.NONE):
             return ""
         if layer is Layer.PSEUDO_BAGS:
             rank = rank_of(result.shapley[:, self.style.class_index], index)
@@ -94,6 +139,19 @@ class OverlayState(QObject):
     def set_hidden(self, hidden: bool) -> None:
         self.hidden = hidden
         self.changed.emit()
+
+    def set_tone(self, tone: Tone) -> None:
+        self.tone = tone
+        self.changed.emit()
+
+    def set_refining(self, refining: bool) -> None:
+        self.refining = refining
+        self.show_finer(None)
+        self.refining_changed.emit()
+
+    def show_finer(self, finer: FinerMap | None) -> None:
+        self._finer = finer if self.refining else None
+        self._recolour()
 
     def set_numbered(self, numbered: bool) -> None:
         self.numbered = numbered
@@ -134,12 +192,32 @@ class OverlayState(QObject):
     def _follow_result(self) -> None:
         result = self.analysis.result
         if result is None:
-            self._selected_point = None
+            self._selected_point = self._finer = None
         elif result.is_complete and not self._class_was_chosen:
             self.style = replace(self.style, class_index=result.class_of_interest)
+        if result is None or result.similarity is None:
+            if self.style.layer is Layer.SIMILARITY:
+                self.style = replace(self.style, layer=Layer.SHAPLEY)
+            self.rank_by = self.rank_by if self.rank_by in MEASURES else Layer.SHAPLEY
         self._recolour()
         self.rank(self.rank_by, self.against)
 
+    def _follow_shapes(self) -> None:
+        slides = self.analysis.slides
+        self.annotations = ShapeLayer(
+            slides.review.shapes, slides.slide.mpp if slides.slide else None
+        )
+        self.changed.emit()
+
+    def _follow_findings(self) -> None:
+        findings, self._outlines = self._findings, ShapeLayer([])
+        if findings is not None and findings.reviewed is not None:
+            self._outlines = finding_layer(findings.reviewed, findings.outlined, findings.current)
+        self.changed.emit()
+
     def _recolour(self) -> None:
         self.heatmap = heatmap_for(self.style, self.analysis.result, self.analysis.tissue)
+        result, self._finer_heatmap = self.analysis.result, None
+        if result is not None and self._finer is not None and self.style.layer in MEASURES:
+            self._finer_heatmap = prepared(finer_heatmap(self._finer, result, self.style))
         self.changed.emit()

@@ -7,63 +7,90 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from mil_viewer.errors import describe
-from mil_viewer.review.opening import open_slide
-from mil_viewer.slide.discovery import find_slides
+from mil_viewer.review.opening import apply_review
+from mil_viewer.review.saved import Review, ReviewFile
 from mil_viewer.slide.slide import Slide
 from mil_viewer.store.settings import remember_slide
 from mil_viewer.ui.canvas.pyramid import Pyramid
+from mil_viewer.ui.state.desk import Desk
+from mil_viewer.ui.state.review_state import ReviewState
 from mil_viewer.ui.workers.background import Background
 from mil_viewer.ui.workers.tile_loader import TileLoader
 
 
 class SlideState(QObject):
     opening = Signal(str)
+    leaving = Signal()
     changed = Signal()
     failed = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, desk: Desk, parent: QObject) -> None:
         super().__init__(parent)
+        self.desk, self.review = desk, ReviewState(desk, self)
         self.slide: Slide | None = None
         self.tiles: TileLoader | None = None
+        self.wanted: Path | None = None
+        """The slide last asked for, which may still be opening or have failed to."""
         self._generation = 0
         self._background = Background(self, threads=3)
 
     def open(self, path: Path) -> None:
-        """Open a slide, or the first in a folder. If that fails, the one on screen stays."""
-        self.open_made(path.name, lambda: next(iter(find_slides([path]).values())))
+        """If the slide cannot be opened, the one on screen stays."""
+        self.open_made(path.name, lambda: path)
+        self.wanted = path
 
     def open_made(self, name: str, make: Callable[[], Path]) -> None:
         """Open the slide that `make` finds or draws, which it does in the background."""
         self._generation += 1
         generation = self._generation
 
-        def work() -> Slide:
-            slide = open_slide(make())
-            remember_slide(str(slide.path.absolute()))
-            return slide
-
-        def done(slide: Slide) -> None:
+        def done(opened: tuple[Slide, Review]) -> None:
             if generation == self._generation:
-                self._replace(slide)
+                self._replace(*opened)
             else:
-                slide.close()
+                opened[0].close()
 
         self.opening.emit(name)
-        self._background.run(work, done, lambda error: self.failed.emit(describe(error)))
+        self._background.run(
+            lambda: self._load(make()), done, lambda e: self.failed.emit(describe(e))
+        )
+
+    def read_review_again(self) -> None:
+        if self.slide is not None:
+            self.leaving.emit()
+            self.open(self.slide.path)
 
     def close(self) -> None:
         self._generation += 1
-        self._replace(None)
+        self._replace(None, Review())
 
     def shut_down(self) -> None:
         self.close()
         self._background.shut_down()
 
-    def _replace(self, slide: Slide | None) -> None:
+    def _load(self, path: Path) -> tuple[Slide, Review]:
+        slide = Slide(path)
+        try:
+            # Asked first: an edit that is saved in between is then applied twice, never lost.
+            unsaved = self.desk.writer.unsaved(slide.fingerprint)
+            review = ReviewFile(slide.fingerprint).load()
+            for change in unsaved:
+                review.apply(change)
+            apply_review(slide, review)
+        except BaseException:
+            slide.close()
+            raise
+        remember_slide(str(path.absolute()))
+        return slide, review
+
+    def _replace(self, slide: Slide | None, review: Review) -> None:
+        self.leaving.emit()
         old = self.tiles
-        self.slide = slide
+        self.slide, self.wanted = slide, slide.path if slide else None
         self.tiles = TileLoader(Pyramid(slide), self) if slide else None
+        self.review.follow(slide, review)
         self.changed.emit()
+        self.review.announce()
         if old is not None:
             old.stop()
             self._background.run(partial(_release, old), lambda _: old.deleteLater())

@@ -1,78 +1,120 @@
-"""The thread that runs the model. It is the first, and only, part of the window to load torch."""
+"""The thread that runs models. It is the first, and only, part of the window to load torch."""
 
 import gc
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
+from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QThread, Signal
 
-from mil_viewer.analysis.plan import Plan
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.errors import CancelledError, ModelError
-from mil_viewer.explain.result import Result
 from mil_viewer.ui.workers.background import log_if_unexpected
 
 if TYPE_CHECKING:
     from mil_viewer.model.model import Model
 
+MODELS_KEPT = 2
+Post = Callable[..., None]
+"""Calls a function, with the arguments that follow it, on the GUI thread."""
 
-@dataclass(frozen=True)
+
+class Priority(IntEnum):
+    QUESTION = 0
+    OPEN_SLIDE = 1
+    COMPARED = 2
+    QUEUE = 3
+
+
+@dataclass(frozen=True, eq=False)
 class Request:
-    generation: int
-    plan: Plan
+    """Nothing is delivered for a request once its steering is cancelled."""
+
+    priority: Priority
     model_path: Path
     card: ModelCard
     steering: Steering
+    work: Callable[["Model", Post], Any]
+    """It may be interrupted by a more urgent request, and is then run again from the start."""
+    done: Callable[[Any], None]
+    failed: Callable[[BaseException], None]
 
 
 class InferenceThread(QThread):
-    # Each carries its request's generation first, so that stale ones can be dropped.
-    began = Signal(int, str)
-    updated = Signal(int, object)
-    failed = Signal(int, object)
+    _posted = Signal(object, object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._requests: SimpleQueue[Request | None] = SimpleQueue()
-        self._model: Model | None = None
+        self._waiting: list[Request] = []
+        self._running: Request | None = None
+        self._is_closing = False
+        self._changed = threading.Condition()
+        self._models: list[Model] = []
+        self._posted.connect(self._deliver)
 
     def submit(self, request: Request) -> None:
-        self._requests.put(request)
+        with self._changed:
+            if self._is_closing:
+                return
+            self._waiting.append(request)
+            if self._running and request.priority < self._running.priority:
+                self._running.steering.interrupted = True
+            self._changed.notify()
         self.start()
 
+    def look_busy(self) -> None:
+        """The user is moving about, so whatever is running should leave a core free."""
+        if running := self._running:
+            running.steering.note_activity()
+
     def shut_down(self) -> None:
-        self._requests.put(None)
+        with self._changed:
+            self._is_closing = True
+            if self._running:
+                self._running.steering.cancelled = True
+            self._changed.notify()
         self.wait()
 
     def run(self) -> None:
-        while (request := self._requests.get()) is not None:
+        while (request := self._next()) is not None:
+            post = partial(self._post, request)
             try:
-                self._serve(request)
+                request.steering.checkpoint()
+                post(request.done, request.work(self._model_for(request), post))
             except CancelledError:
-                continue
+                if not request.steering.cancelled:
+                    with self._changed:
+                        self._waiting.insert(0, request)
             except Exception as error:
                 log_if_unexpected(error)
-                self.failed.emit(request.generation, error)
+                post(request.failed, error)
 
-    def _serve(self, request: Request) -> None:
-        def publish(result: Result) -> None:
-            _ = result.verdict, result.patch_map  # Worked out here, not on the GUI thread.
-            self.updated.emit(request.generation, result)
+    def _next(self) -> Request | None:
+        with self._changed:
+            self._running = None
+            self._changed.wait_for(lambda: self._waiting or self._is_closing)
+            if not self._is_closing:
+                self._running = min(self._waiting, key=lambda request: request.priority)
+                self._waiting.remove(self._running)
+                self._running.steering.interrupted = False
+            return self._running
 
-        request.steering.checkpoint()
-        model = self._model_for(request)
-        request.steering.checkpoint()
-        from mil_viewer.analysis.pipeline import carry_out
+    def _post(self, request: Request, function: Callable[..., None], *arguments: object) -> None:
+        self._posted.emit(request, partial(function, *arguments))
 
-        self.began.emit(request.generation, model.device.type)
-        publish(carry_out(request.plan, model, request.steering, publish))
+    def _deliver(self, request: Request, call: Callable[[], None]) -> None:
+        if not request.steering.cancelled and not self._is_closing:
+            call()
 
     def _model_for(self, request: Request) -> "Model":
-        if self._model is not None and self._model.card == request.card:
-            return self._model
+        for model in self._models:
+            if model.card == request.card:
+                return model
         # torch and timm make a million long-lived objects. Each collection of them would stall the
         # window, so none runs while they load, and they are set aside afterwards.
         gc.disable()
@@ -83,10 +125,10 @@ class InferenceThread(QThread):
             model = load_model(request.model_path)
             _ = model.encoder
         finally:
-            if self._model is None:
+            if not self._models:
                 gc.freeze()
             gc.enable()
         if model.card != request.card:
             raise ModelError(f"{request.model_path.name} has changed, so choose it again.")
-        self._model = model
+        self._models = [model, *self._models][:MODELS_KEPT]
         return model

@@ -6,9 +6,8 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage, QPixmap
 
 from mil_viewer.slide.geometry import Rect
-from mil_viewer.slide.slide import Slide
 from mil_viewer.store.memory_cache import MemoryCache
-from mil_viewer.ui.canvas.images import to_qimage
+from mil_viewer.ui.canvas.images import patch_picture
 from mil_viewer.ui.state.slide_state import SlideState
 from mil_viewer.ui.workers.background import Background
 
@@ -35,7 +34,7 @@ class Thumbnails(QObject):
         if picture is None and key not in self._asked:
             self._asked.add(key)
             self._background.run(
-                partial(_read, slide, patch, side_px),
+                partial(patch_picture, slide, patch, side_px),
                 partial(self._keep, key),
                 lambda _: self._asked.discard(key),
             )
@@ -48,7 +47,3 @@ class Thumbnails(QObject):
         self._cache.put(key, QPixmap.fromImage(image), image.sizeInBytes())
         self._asked.discard(key)
         self.arrived.emit()
-
-
-def _read(slide: Slide, patch: Rect, side_px: int) -> QImage:
-    return to_qimage(slide.display_colour(slide.read_region(patch, side_px, side_px)))

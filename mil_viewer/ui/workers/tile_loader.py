@@ -29,6 +29,7 @@ class TileLoader(QObject):
         self._overview: dict[Tile, QImage] = {}
         self._overview_tiles = pyramid.tiles(pyramid.top, pyramid.slide.bounds)
         self._wanted = self._overview_tiles
+        self._views: dict[int, tuple[list[Tile], list[Tile]]] = {}
         self._reading: set[Tile] = set()
         self._failed_at: dict[Tile, float] = {}
         self._stopped = False
@@ -47,7 +48,7 @@ class TileLoader(QObject):
         tiles = self.pyramid.tiles(self.pyramid.tier_for(camera.downsample), camera.region)
         return all(self.image(tile) is not None for tile in tiles)
 
-    def want(self, camera: Camera) -> None:
+    def want(self, view: object, camera: Camera) -> None:
         """Queue the overview, the view from its centre out, then what a move would show next."""
         pyramid = self.pyramid
         tier = pyramid.tier_for(camera.downsample)
@@ -56,8 +57,18 @@ class TileLoader(QObject):
         visible = pyramid.tiles(tier, camera.region)
         visible.sort(key=lambda tile: math.dist(tile[1:], centre))
         around = pyramid.tiles(tier, camera.region.grown(pitch / 2))
+        self._views[id(view)] = visible, around
+        self._requeue()
+
+    def forget(self, view: object) -> None:
+        self._views.pop(id(view), None)
+
+    def _requeue(self) -> None:
+        by_urgency = zip(*self._views.values(), strict=True)
         with self._changed:
-            self._wanted = self._overview_tiles + visible + around
+            self._wanted = self._overview_tiles + [
+                t for kind in by_urgency for v in kind for t in v
+            ]
             self._changed.notify_all()
 
     def stop(self) -> None:

@@ -1,0 +1,36 @@
+"""Questions about an analysed slide that need its features. None changes its result."""
+
+import numpy as np
+
+from mil_viewer.analysis.extraction import Extraction
+from mil_viewer.analysis.reading import read_features
+from mil_viewer.analysis.steering import Steering
+from mil_viewer.arrays import Floats
+from mil_viewer.explain.finer import FinerMap
+from mil_viewer.explain.result import Result
+from mil_viewer.model.model import Model
+from mil_viewer.slide.patches import Patches
+from mil_viewer.slide.slide import Slide
+
+
+def similarity_to(
+    patch: int, slide: Slide, result: Result, model: Model, steering: Steering
+) -> Floats:
+    """Return each patch's cosine with this one, in features standardised over the slide."""
+    extraction = Extraction(slide, result.patches, model.encoder)
+    extraction.run(steering)
+    known = extraction.encoded
+    features = extraction.features.astype(np.float32)
+    features[~known] = features[known].mean(axis=0)
+    features -= features.mean(axis=0)
+    features /= features.std(axis=0) + 1e-6
+    lengths = np.maximum(np.linalg.norm(features, axis=1), 1e-9)
+    return np.asarray(features @ features[patch] / (lengths * lengths[patch]))
+
+
+def refine(
+    patches: Patches, slide: Slide, result: Result, model: Model, steering: Steering
+) -> FinerMap:
+    bag = Extraction(slide, patches, model.encoder).run(steering)
+    attention_logits, scores, _ = read_features(model, bag.features)
+    return FinerMap.of(result, bag.patches, attention_logits, scores)

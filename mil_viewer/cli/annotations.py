@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mil_viewer.cli.messages import console
+from mil_viewer.errors import MilViewerError
+
+annotations = typer.Typer(help="Work with annotation files.", rich_markup_mode=None)
+
+
+@annotations.command()
+def convert(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="GeoJSON, ASAP or ImageScope XML.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A .geojson or an .xml (ASAP) file.")],
+    slide: Annotated[
+        Path | None, typer.Option(help="Its slide, for the corner that QuPath counts from.")
+    ] = None,
+) -> None:
+    """Convert an annotation file."""
+    from mil_viewer.explain.verdict import count
+    from mil_viewer.review.exchange import read_annotations, write_annotations
+    from mil_viewer.slide.slide import Slide
+
+    if out.exists() and out.samefile(source):
+        raise MilViewerError(f"{out.name} is the input, so choose another name.")
+    bounds = None
+    if slide is not None:
+        with Slide(slide) as opened:
+            bounds = opened.bounds
+    shapes = read_annotations(source, bounds)
+    write_annotations(out, shapes, bounds)
+    console.print(f"Wrote {count(len(shapes), 'annotation')} to {out}")

@@ -1,0 +1,24 @@
+"""Get one slide's result: from the cache, without torch, if it is there."""
+
+from typing import TYPE_CHECKING, Literal
+
+from mil_viewer.cli.messages import progress_bar
+
+if TYPE_CHECKING:
+    from mil_viewer.explain.result import Result
+    from mil_viewer.slide.slide import Slide
+
+
+def result_for(
+    slide: "Slide", model: str, device: str | None, precision: Literal["auto", "float32"]
+) -> "Result":
+    from mil_viewer.analysis.plan import plan_analysis
+    from mil_viewer.catalog.library import find_model, read_card
+
+    if cached := plan_analysis(slide, read_card(find_model(model)), precision).results.load():
+        return cached
+    from mil_viewer import analyze, load_model
+
+    loaded = load_model(model, device=device, precision=precision)
+    with progress_bar(slide.path.name) as show:
+        return analyze(slide, loaded, on_update=lambda result: show(result.share_analysed))

@@ -1,0 +1,79 @@
+"""A finer heatmap of one view, from overlapping patches that are no part of the slide's bag."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mil_viewer.arrays import Floats, Ints
+from mil_viewer.explain.layers import Layer
+from mil_viewer.explain.result import Result
+from mil_viewer.explain.shapley import class_contrasts, shapley_lines, softmax
+from mil_viewer.slide.geometry import Rect
+from mil_viewer.slide.patches import Patches
+
+STEPS = 3
+"""Positions along each side of a patch."""
+MAX_PATCHES_IN_VIEW = 200
+
+
+def overlapping_patches(result: Result, view: Rect) -> Patches | None:
+    """Return the shifted patches that cover the view's tissue, or None if it shows too much."""
+    size = result.patches.size
+    if not 0 < np.count_nonzero(result.patches.touching(view)) <= MAX_PATCHES_IN_VIEW:
+        return None
+    around = result.patches[result.patches.touching(view.grown(size / 2))]
+    shifts = np.rint((np.indices((STEPS, STEPS)).reshape(2, -1).T - STEPS // 2) * size / STEPS)
+    coords = (around.coords[:, None] + shifts.astype(int)).reshape(-1, 2)
+    shifted = Patches(coords[(coords >= 0).all(axis=1)], size)
+    return shifted[np.argsort(shifted.keys())]
+
+
+@dataclass(frozen=True)
+class FinerMap:
+    extent: Rect
+    shape: tuple[int, int]
+    cells: Ints
+    """(N, 2) row and column of the cell at each overlapping patch's centre."""
+    values: dict[Layer, Floats]
+    """(N, C) for each measure, on the slide's own scales."""
+
+    @classmethod
+    def of(cls, result: Result, patches: Patches, logits: Floats, scores: Floats) -> "FinerMap":
+        size, pitch = patches.size, patches.size / STEPS
+        cells = ((patches.coords + size / 2) // pitch).astype(int)
+        low = cells.min(axis=0) // STEPS * STEPS
+        columns, rows = (cells.max(axis=0) - low + 1).tolist()
+        extent = Rect(low[0] * pitch, low[1] * pitch, columns * pitch, rows * pitch)
+        values = {
+            Layer.PROBABILITY: softmax(scores.astype(np.float64) / result.card.temperature),
+            Layer.ATTENTION: _attention(result, logits)[:, None].repeat(scores.shape[1], axis=1),
+            Layer.SHAPLEY: _shapley(result, logits, class_contrasts(scores)),
+        }
+        return cls(extent, (rows, columns), (cells - low)[:, ::-1], values)
+
+    def raster(self, layer: Layer, class_index: int) -> Floats:
+        """Return each cell's mean over the patches that overlap it, and NaN off the tissue."""
+        sums, counts = np.zeros((2, *self.shape))
+        sums[*self.cells.T], counts[*self.cells.T] = self.values[layer][:, class_index], 1
+        # A patch says most about its middle.
+        window = np.array([1.0, 4.0, 1.0])
+        total, weight = (cv2.sepFilter2D(each, -1, window, window) for each in (sums, counts))
+        return np.asarray(np.where(counts > 0, total / np.maximum(weight, 1), np.nan))
+
+
+def _attention(result: Result, logits: Floats) -> Floats:
+    top = result.attention_logits.argmax()
+    relative = np.exp(logits.astype(np.float64) - result.attention_logits[top])
+    return np.asarray(relative * result.attention[top] * len(result.patches))
+
+
+def _shapley(result: Result, logits: Floats, contrasts: Floats) -> Floats:
+    """Give each patch the value that a member of the bag with its attention and score has."""
+    bag_logits = result.attention_logits.astype(np.float64)
+    slopes, intercepts = shapley_lines(
+        bag_logits, class_contrasts(result.scores.astype(np.float64))
+    )
+    order = np.argsort(bag_logits)
+    slope, *rest = (np.interp(logits, bag_logits[order], v[order]) for v in (slopes, *intercepts.T))
+    return np.asarray(slope[:, None] * contrasts + np.column_stack(rest))

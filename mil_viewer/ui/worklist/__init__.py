@@ -1,0 +1,1 @@
+"""A folder of slides to get through."""
