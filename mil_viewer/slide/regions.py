@@ -28,6 +28,11 @@ class Edits(NamedTuple):
 NO_EDITS = Edits()
 
 
+def box_of(geometry: Any) -> Rect:
+    left, top, right, bottom = geometry.bounds
+    return Rect(left, top, right - left, bottom - top)
+
+
 def regions_digest(regions: Sequence[Region]) -> str:
     described = b"".join(region.area.wkb + bytes([region.is_included]) for region in regions)
     return hashlib.sha256(described).hexdigest()[:32] if regions else ""
@@ -48,9 +53,7 @@ def apply_regions(found: Patches, regions: Sequence[Region], bounds: Rect) -> tu
         return found, NO_EDITS
     coords = [found.coords]
     for area in (region.area for region in regions if region.is_included):
-        left, top, right, bottom = area.bounds
-        around = Rect(left, top, right - left, bottom - top).intersection(bounds)
-        lattice = Patches.covering(around, found.size)
+        lattice = Patches.covering(box_of(area).intersection(bounds), found.size)
         coords.append(lattice.coords[centres_within(lattice, [area])])
     joined = Patches(np.concatenate(coords), found.size)
     first_seen = np.unique(joined.keys(), return_index=True)[1]

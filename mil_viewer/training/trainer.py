@@ -18,7 +18,7 @@ from mil_viewer.arrays import Floats, Ints
 from mil_viewer.catalog.card import AggregatorSpec
 from mil_viewer.errors import ModelError
 from mil_viewer.explain.shapley import softmax
-from mil_viewer.model.aggregators.abmil import GatedAttention, drop
+from mil_viewer.model.aggregators.abmil import GatedAttention
 from mil_viewer.model.device import choose_dtype, limited_blas
 from mil_viewer.model.familiarity import standardisation
 from mil_viewer.training.bag_set import BagSet
@@ -160,10 +160,6 @@ class Trainer:
         network, device = self._copy("learning"), self._device
         features = torch.from_numpy(self._train[index].features).to(device).float()
         is_fast = choose_dtype(device, "auto") == torch.bfloat16
-        features = (
-            drop(features - network.feature_mean, self._settings.feature_dropout, generator)
-            + network.feature_mean
-        )
         with torch.autocast("cpu", torch.bfloat16, enabled=is_fast):
             outputs = network.read(network.embed(features), dropout=True, generator=generator)
         logits = outputs.pooled_within(membership(self.dealt[index], device))

@@ -7,6 +7,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QHeaderView, QTableView
 
+from mil_viewer.ui.widgets import plain_tooltip
+
 Index = QModelIndex | QPersistentModelIndex
 Picture = QIcon | QColor | None
 _ROOT = QModelIndex()
@@ -99,11 +101,14 @@ class _Rows(QAbstractTableModel):
         row, column = index.row(), index.column()
         if role == Qt.ItemDataRole.DecorationRole and column == self._wide:
             return self._picture(row)
-        if role != Qt.ItemDataRole.DisplayRole:
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return self._aligned(column, role)
         if row not in self._texts:
             self._texts[row] = self._cells(row)
-        return self._texts[row][column]
+        text = self._texts[row][column]
+        if role == Qt.ItemDataRole.ToolTipRole:  # For what the column is too narrow to show.
+            return plain_tooltip(text) if len(text) > 20 else None
+        return text
 
     def _aligned(self, column: int, role: int) -> Any:
         is_centred = role == Qt.ItemDataRole.TextAlignmentRole and column != self._wide

@@ -27,6 +27,7 @@ class Menus(QObject):
         self._window, self._table = window, table
         self._commands: dict[QAction, Command] = {}
         self.toolbar = window.addToolBar("Tools")
+        self.toolbar.setObjectName("Tools")
         self.toolbar.setMovable(False)
         self.toolbar.setIconSize(QSize(20, 20))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

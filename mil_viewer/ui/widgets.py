@@ -49,7 +49,7 @@ def say(target: QLabel, text: str) -> None:
 
 
 def plain_tooltip(text: str) -> str:
-    return f"<qt>{html.escape(text)}</qt>"
+    return "<qt>{}</qt>".format(html.escape(text).replace("\n", "<br>"))
 
 
 def menu_text(text: str) -> str:

@@ -52,13 +52,13 @@ class GatedAttention(nn.Module):
         self, embedded: Tensor, *, dropout: bool, generator: torch.Generator | None = None
     ) -> PatchOutputs:
         rate = self.dropout if dropout else 0
-        hidden = drop(embedded, rate, generator)
+        hidden = _drop(embedded, rate, generator)
         content, gate = self.gates(hidden).chunk(2, dim=-1)
-        gated = drop(content.tanh() * gate.sigmoid(), rate, generator)
+        gated = _drop(content.tanh() * gate.sigmoid(), rate, generator)
         return PatchOutputs(self.attention(gated).squeeze(-1).float(), self.head(hidden).float())
 
 
-def drop(values: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
+def _drop(values: Tensor, rate: float, generator: torch.Generator | None) -> Tensor:
     """Dropout that takes a generator, so that seeding it disturbs no other thread."""
     if rate == 0:
         return values

@@ -11,7 +11,7 @@ from PySide6.QtGui import QPainter
 from mil_viewer.review import editing
 from mil_viewer.review.editing import Point
 from mil_viewer.review.shapes import Colour, Kind, Shape, class_colour
-from mil_viewer.slide.geometry import Rect
+from mil_viewer.slide.regions import box_of
 from mil_viewer.ui.canvas.navigator import Navigator
 from mil_viewer.ui.canvas.shape_details import paint_handles
 from mil_viewer.ui.canvas.shape_layer import ShapeLayer
@@ -171,8 +171,7 @@ class Editor(QObject):
         distances = np.hypot(*(editing.handles_of(shape) - point).T)
         if distances.min() <= self._reach:
             return shape, int(distances.argmin())
-        left, top, right, bottom = shape.geometry.bounds
-        box = self._navigator.camera.to_view(Rect(left, top, right - left, bottom - top))
+        box = self._navigator.camera.to_view(box_of(shape.geometry))
         is_small = (
             box.width() < self._navigator.camera.width
             and box.height() < self._navigator.camera.height

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QColorDialog, QLineEdit, QWidget
 from mil_viewer.explain.agreement import layer_agreement
 from mil_viewer.review.measures import describe_size
 from mil_viewer.review.shapes import Shape
-from mil_viewer.slide.geometry import Rect
+from mil_viewer.slide.regions import box_of
 from mil_viewer.ui.annotate.editor import Editor
 from mil_viewer.ui.annotate.what_if import WhatIfPanel
 from mil_viewer.ui.dialogs.files import present
@@ -28,6 +28,9 @@ class AnnotationsPanel(QWidget):
         )
         self.table.chosen.connect(self._visit)
         self.hint, self.agreement = paragraph(role="small"), paragraph(role="small")
+        self.agreement.setToolTip(
+            "AUC and average precision: 1 means that the layer picks out just the annotated patches"
+        )
         self.classes = combo("Class")
         self.classes.setEditable(True)
         self.classes.textActivated.connect(self._set_class)
@@ -67,8 +70,7 @@ class AnnotationsPanel(QWidget):
 
     def _visit(self, place: int) -> None:
         self._review.select(self._shapes[place])
-        left, top, right, bottom = self._shapes[place].geometry.bounds
-        self._overlays.fly_requested.emit(Rect(left, top, right - left, bottom - top))
+        self._overlays.fly_requested.emit(box_of(self._shapes[place].geometry))
 
     def _edit(self, title: str, **changes: object) -> None:
         shape = self._review.selected
@@ -127,8 +129,6 @@ class AnnotationsPanel(QWidget):
             say(self.agreement, "")
             return
         found = layer_agreement(result, overlays.style.class_index, inside).items()
-        lines = [
-            f"{layer.capitalize()}: AUC {auc:.2f}, precision {ap:.2f}" for layer, (auc, ap) in found
-        ]
+        lines = [f"{layer.capitalize()}: AUC {auc:.2f}, AP {ap:.2f}" for layer, (auc, ap) in found]
         title = f"Agreement with these, for {result.card.classes[overlays.style.class_index]}"
         say(self.agreement, "\n".join([title, *lines]) if lines else "")

@@ -32,7 +32,7 @@ def paint_marks(painter: QPainter, overlay: Overlay, camera: Camera) -> None:
     taken = list(boxes.values())
     painter.setFont(text_font(12, bold=True))
     for number, box in boxes.items():
-        badge = _free_place(box, taken, view)
+        badge = _free_place(box, taken, view, camera)
         taken.append(badge)
         _paint_badge(painter, badge, box, number)
     painter.restore()
@@ -54,11 +54,11 @@ def _outline(painter: QPainter, patch: Rect, camera: Camera, colour: QColor, wid
         painter.drawPolygon(corners)
 
 
-def _free_place(box: QRectF, taken: list[QRectF], view: QRectF) -> QRectF:
+def _free_place(box: QRectF, taken: list[QRectF], view: QRectF, camera: Camera) -> QRectF:
     """Find room for a number that hides no ranked patch and no other number."""
     size = 2 * BADGE_RADIUS
     corner = QRectF(box.left() + 4, box.top() + 4, size, size)
-    if box.width() > 4 * size:
+    if box.width() > 3 * size and camera.angle % 90 == 0:
         return corner
     for ring in range(1, 5):
         for eighth in (5, 7, 3, 1, 6, 0, 2, 4):

@@ -46,7 +46,9 @@ class Minimap(QWidget):
         self._tiles, self._overlay, self._picture = tiles, replace(overlay, finer=None), None
         if tiles is not None:
             bounds = tiles.pyramid.slide.bounds
-            shrink = LONGEST_SIDE / max(bounds.width, bounds.height)
+            shrink = min(LONGEST_SIDE, self._navigator.camera.width / 4.5) / max(
+                bounds.width, bounds.height
+            )
             width, height = (max(round(side * shrink), SHORTEST_SIDE) for side in bounds[2:])
             self.resize(width, height)
             self.camera = Camera(width=width, height=height).showing(bounds)

@@ -87,6 +87,8 @@ class SlideView(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._graphics.resize(self.size())
         self.navigator.resize(self.width(), self.height())
+        self.minimap.show_slide(self.slides.tiles, self._overlay)
+        self._place_minimap()
 
     def _paint(self, painter: QPainter) -> None:
         tiles, camera = self.slides.tiles, self.navigator.camera

@@ -18,6 +18,7 @@ from mil_viewer.explain.reviewed import STATE_WORDS, ReviewedFindings
 from mil_viewer.explain.verdict import count
 from mil_viewer.review.measures import describe_size
 from mil_viewer.review.saved import Review
+from mil_viewer.slide.regions import box_of
 from mil_viewer.slide.slide import Slide
 from mil_viewer.store.atomic import write_bytes
 from mil_viewer.ui.canvas.camera import Camera
@@ -29,7 +30,7 @@ from mil_viewer.ui.export.snapshot import Snapshot
 from mil_viewer.ui.theme import text_font
 
 WIDTH, OVERVIEW_HEIGHT = 670, 400
-FINDINGS, PATCHES, ANNOTATIONS = 10, 6, 30
+FINDINGS, PATCHES, ANNOTATIONS, CARD_NOTES = 10, 6, 30, 3
 STYLE = """
 h1 { font-size: 22px; margin: 0; } h2 { font-size: 14px; margin: 16px 0 4px 0; }
 p { margin: 3px 0; } th { color: #5d6675; text-align: left; font-weight: normal; }
@@ -75,15 +76,16 @@ class Report:
         yield from map(
             paragraph, filter(None, [reviewed.measured_category(self.review.shapes.values())])
         )
-        yield f"<h2>Overview</h2>{picture(self._overview(reviewed, places, top), WIDTH)}"
+        yield f"<h2>Overview, with the findings numbered</h2>{picture(self._overview(reviewed, places), WIDTH)}"
         yield f"<h2>Findings ({len(places):,} of {len(reviewed.findings):,})</h2>"
         yield self._findings(reviewed, places)
         if top:
-            yield f"<h2>Top patches for {html.escape(result.card.classes[index])}</h2><table><tr>"
-            for place, patch in enumerate(top, start=1):
+            name = html.escape(result.card.classes[index])
+            yield f"<h2>Top patches for {name}, by Shapley value</h2><table><tr>"
+            for patch in top:
                 image = picture(patch_picture(self.slide, result.patches.rect(patch), 320), 102)
                 value = format_value(Layer.SHAPLEY, result.shapley[patch, index])
-                yield f"<td>{image}<br>{place}: {value}</td>"
+                yield f"<td>{image}<br>{value}</td>"
             yield "</tr></table>"
         if shapes := list(self.review.shapes.values()):
             yield f"<h2>Annotations ({min(len(shapes), ANNOTATIONS)} of {len(shapes):,})</h2>"
@@ -115,14 +117,14 @@ class Report:
         if not notes.verdicts:
             yield paragraph("None yet.", "faint")
 
-    def _overview(self, reviewed: ReviewedFindings, places: list[int], top: list[int]) -> QImage:
+    def _overview(self, reviewed: ReviewedFindings, places: list[int]) -> QImage:
         result, camera = (
             self.result,
             Camera(width=WIDTH, height=OVERVIEW_HEIGHT).showing(self.slide.bounds),
         )
         overlay = Overlay(
             heatmap_for(HeatmapStyle(class_index=result.class_of_interest), result, None),
-            numbered=tuple(map(result.patches.rect, top)),
+            numbered=tuple(box_of(reviewed.outline(place)) for place in places[:FINDINGS]),
             layers=(
                 finding_layer(reviewed, places),
                 ShapeLayer(list(self.review.shapes.values()), self.slide.mpp),
@@ -166,5 +168,5 @@ class Report:
             ("Read", f"{count(len(self.result.patches), 'patch')} of {card.patch_um:.3g} µm"),
             ("Scale", f"{scale.mpp:.4g} µm/px, from the {scale.source}"),
             ("Software", f"MIL Viewer {version('mil-viewer')}"),
-            *card.notes.items(),
+            *list(card.notes.items())[:CARD_NOTES],
         ]

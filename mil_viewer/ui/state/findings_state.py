@@ -6,7 +6,7 @@ from mil_viewer.explain.reviewed import ReviewedFindings
 from mil_viewer.review.records import FindingVerdict
 from mil_viewer.review.saved import Change
 from mil_viewer.review.shapes import Kind, Shape, class_colour
-from mil_viewer.slide.geometry import Rect
+from mil_viewer.slide.regions import box_of
 from mil_viewer.ui.state.analysis_state import AnalysisState
 
 OUTLINED = 20
@@ -29,17 +29,21 @@ class FindingsState(QObject):
 
     @property
     def outlined(self) -> list[int]:
-        """The leading findings, with any that the reader has judged or is looking at."""
-        judged = self.reviewed.states if self.reviewed else {}
+        """The leading strong findings, with any that the reader has judged or is looking at."""
+        if self.reviewed is None:
+            return []
+        strong = {id(finding) for finding in self.reviewed.result.strong_findings}
+        leading = [
+            n for n, each in enumerate(self.reviewed.findings[:OUTLINED]) if id(each) in strong
+        ]
         current = [] if self.current is None else [self.current]
-        return sorted({*range(min(len(self), OUTLINED)), *judged, *current})
+        return sorted({*leading, *self.reviewed.states, *current})
 
     def visit(self, place: int) -> None:
         if self.reviewed is not None and len(self):
             self.current = place % len(self)
-            left, top, right, bottom = self.reviewed.outline(self.current).bounds
             self.changed.emit()
-            self.fly_requested.emit(Rect(left, top, right - left, bottom - top))
+            self.fly_requested.emit(box_of(self.reviewed.outline(self.current)))
 
     def step(self, by: int) -> None:
         self.visit(0 if self.current is None else self.current + by)

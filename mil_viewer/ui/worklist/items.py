@@ -59,7 +59,7 @@ class Item:
     def describe(self, desk: Desk) -> str:
         summary = self.summary(desk)
         if problem := self.problem or (summary and summary.problem):
-            return problem.removeprefix(self.path.name).strip()
+            return f"Not analysed: {problem}"
         if summary is None:
             return "Hidden" if desk.hides_model(self.notes) else "Waiting"
         level = summary.confidence.removesuffix(" confidence").lower()
