@@ -5,9 +5,10 @@ import time
 from PySide6.QtCore import QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit
 
 from mil_viewer.ui.canvas.images import to_rgb
+from mil_viewer.ui.dialogs.palette import Palette
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -98,3 +99,30 @@ class Driver:
 
     def pixels(self):
         return to_rgb(self.view.grab().toImage()).astype(int)
+
+    def command(self, words):
+        """Run a command that has no shortcut, through the searchable list."""
+        self.press("Ctrl+K")
+        self.type_line(self.dialog(Palette).search, words)
+        pause(20)
+
+    def type_line(self, field, text):
+        QTest.keyClicks(field, text)
+        QTest.keyClick(field, Qt.Key.Key_Return)
+
+    def answer(self, text):
+        field = self.dialog(QInputDialog).findChild(QLineEdit)
+        field.selectAll()
+        self.type_line(field, text)
+
+    def draw(self, key, *points_level0):
+        self.press(key)
+        self.drag(*(self.point(*each) for each in points_level0))
+        return self.window.slides.review.selected
+
+    def save_as(self, path):
+        self.choose_file(path)
+        wait_until(path.exists)
+
+    def exported(self):
+        return to_rgb(self.window.exporter.capture().render(self.view.width())).astype(int)

@@ -145,8 +145,9 @@ def _sheets(path: Path) -> list[Reading]:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * 10**6:
                 raise TableError(f"{path.name} unpacks past the limit of {MAX_UNPACKED_MB} MB.")
-        with warnings.catch_warnings(action="ignore"):  # About styles, which do not matter here.
-            book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), True, data_only=True)
+        # It warns of styles and extensions that it skips, none of which holds a value.
+        warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), True, data_only=True)
     except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
         raise TableError(f"{path.name} is not an Excel workbook, or is damaged.") from error
 

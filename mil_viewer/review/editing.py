@@ -1,5 +1,6 @@
 """Make shapes from the points that a user draws, and reshape them by their handles."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,7 +25,8 @@ def drawn_geometry(kind: Kind, points: Sequence[Point], angle: float = 0) -> Geo
         )
     if kind in (Kind.ARROW, Kind.RULER):
         return shapely.LineString([points[0], points[-1]])
-    return outline(points) if kind is Kind.POLYGON else shapely.Point(points[-1])
+    distinct = [point for point, _ in itertools.groupby(points)]
+    return outline(distinct) if kind is Kind.POLYGON else shapely.Point(points[-1])
 
 
 def handles_of(shape: Shape) -> Floats:

@@ -21,9 +21,9 @@ class TrainSettings(Record):
     tau: int = Field(default=3, ge=1)
     progressive: bool = True
     rounds: int = Field(default=2, ge=1)
-    learning_rate: float = Field(default=5e-5, gt=0)
-    weight_decay: float = Field(default=10.0, ge=0)
-    """AdamW multiplies it by the learning rate, so a step shrinks the weights by 1 in 2,000."""
+    learning_rate: float = Field(default=1e-4, gt=0)
+    weight_decay: float = Field(default=1.0, ge=0)
+    """AdamW multiplies it by the learning rate, so a step shrinks the weights by 1 in 10,000."""
     patience: int = Field(default=3, ge=1)
     """Epochs without a better validation loss that make a plateau."""
     max_epochs: int = Field(default=50, ge=1)

@@ -31,12 +31,10 @@ ROWS = {
     "Importance: approximate, mu 10, tau 3": {"importance": "approximate"},
     "Approximate, mu 2": {"importance": "approximate", "mu": 2},
     "Approximate, tau 1": {"importance": "approximate", "tau": 1},
-    "Largest M 3": {"max_pseudo_bags": 3},
-    "Largest M 6": {"max_pseudo_bags": 6},
+    "Largest M 5": {"max_pseudo_bags": 5},
     "Largest M 14": {"max_pseudo_bags": 14},
     "M fixed at 10": {"progressive": False},
     "1 round": {"rounds": 1},
-    "3 rounds": {"rounds": 3},
 }
 
 

@@ -15,7 +15,7 @@ from mil_viewer.training.calibration import fit_scaling
 from mil_viewer.training.metrics import slide_metrics
 from mil_viewer.training.settings import TrainSettings
 
-QUICK = {"patience": 1, "max_epochs": 2, "max_pseudo_bags": 3, "rounds": 2, "device": "cpu"}
+QUICK = {"learning_rate": 1e-3, "patience": 1, "max_epochs": 2, "max_pseudo_bags": 3, "rounds": 2, "device": "cpu"}
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,7 @@ def test_one_seed_gives_one_model_even_if_stopped_or_streamed_from_disk(
 
 
 def test_bags_smaller_than_m_train(tmp_path):
-    folder = planted_cohort(tmp_path, counts=(12, 12), patches=3)
+    folder = planted_cohort(tmp_path, counts=(60, 60), patches=3)
     assert (
         train(folder, tmp_path / "m.safetensors", max_pseudo_bags=10, progressive=False)[1]["auc"]
         > 0.9

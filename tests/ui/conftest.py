@@ -8,15 +8,27 @@ from mil_viewer.ui.window import MainWindow
 
 
 @pytest.fixture
-def user(qtbot):
-    """A person at a fresh window that has the demo model. No thread may outlive it."""
-    threads = set(threading.enumerate())
-    window = MainWindow(find_model("demo"))
-    qtbot.addWidget(window)
-    window.resize(1366, 768)
-    with qtbot.waitActive(window):
-        window.show()
-    yield Driver(window, qtbot)
-    window.close()
+def launch(qtbot):
+    """Start a window with the demo model, and return a person at it. No thread may outlive it."""
+    threads, windows = set(threading.enumerate()), []
+
+    def start(size=(1366, 768)):
+        window = MainWindow(find_model("demo"))
+        windows.append(window)
+        qtbot.addWidget(window)
+        if size:
+            window.resize(*size)
+        with qtbot.waitActive(window):
+            window.show()
+        return Driver(window, qtbot)
+
+    yield start
+    for window in windows:
+        window.close()
     left = set(threading.enumerate()) - threads
     assert not [each.name for each in left if not each.name.startswith("Dummy")]
+
+
+@pytest.fixture
+def user(launch):
+    return launch()

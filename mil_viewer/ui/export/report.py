@@ -76,7 +76,8 @@ class Report:
         yield from map(
             paragraph, filter(None, [reviewed.measured_category(self.review.shapes.values())])
         )
-        yield f"<h2>Overview, with the findings numbered</h2>{picture(self._overview(reviewed, places), WIDTH)}"
+        yield "<h2>Overview, with the findings numbered</h2>"
+        yield picture(self._overview(reviewed, places), WIDTH)
         yield f"<h2>Findings ({len(places):,} of {len(reviewed.findings):,})</h2>"
         yield self._findings(reviewed, places)
         if top:
