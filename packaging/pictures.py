@@ -68,11 +68,16 @@ def take_pictures(window: MainWindow, scratch: Path, out: Path) -> None:
     window.desk.set(reader="Demo reader")
     window.worklist.open(make_day(scratch))
     wait(lambda: window.worklist.items and all(item.known for item in window.worklist.items))
-    window.worklist.visit([each.slide_id for each in window.worklist.listed].index("Synthetic node"))
+    window.worklist.visit(
+        [each.slide_id for each in window.worklist.listed].index("Synthetic node")
+    )
     shoot("worklist")
     window.overlays.select_at(window.analysis.result.patches.rect(window.overlays.ranked[0]).centre)
     shoot("window")
-    save("figure", render_figure(window.exporter.capture(), window.analysis.result, window.overlays.style))
+    save(
+        "figure",
+        render_figure(window.exporter.capture(), window.analysis.result, window.overlays.style),
+    )
     shoot_dialog("export", window.prompts.export)
     window.editor.cancel()
     window.findings.step(1)
@@ -83,7 +88,9 @@ def take_pictures(window: MainWindow, scratch: Path, out: Path) -> None:
     shoot("review")
     window.toggle_theme()
     window.view.navigator.fit()
-    window.editor.add(Shape(ellipse_within([(1550, 1650), (3450, 3500)]), Kind.ELLIPSE, "carcinoma"))
+    window.editor.add(
+        Shape(ellipse_within([(1550, 1650), (3450, 3500)]), Kind.ELLIPSE, "carcinoma")
+    )
     shoot("what-if")
     window.editor.cancel()
     window.docks.toggle()

@@ -91,7 +91,8 @@ class ViewArea(QWidget):
         self.divider.setValue(500)
         self.divider.valueChanged.connect(self._refresh)
         close = button("Close", lambda: self.set_mode(Mode.OFF), "link")
-        choices = row(self.modes, self.layers, self.classes, self.models, self.linked, close)
+        self.modes.setFixedWidth(170)
+        choices = row(self.modes, None, self.layers, self.classes, self.models, self.linked, close)
         self._bar = QFrame()
         self._bar.setLayout(bar := column(choices, self.caption, spacing=3))
         bar.setContentsMargins(10, 6, 10, 4)
@@ -100,6 +101,7 @@ class ViewArea(QWidget):
         self.setLayout(layout := column(self._bar, self.divider, self._views, spacing=0))
         layout.setStretch(2, 1)
         view.navigator.moved.connect(self._lead)
+        overlays.changed.connect(self._share_tone)
         self._refresh()
 
     def set_mode(self, mode: Mode, other_slide: Path | None = None) -> None:
@@ -142,11 +144,16 @@ class ViewArea(QWidget):
         if side.has_own_slide:
             side.slides.failed.connect(self.failed)
         self._show_layer()
+        self._share_tone()
         self._lead()
 
     def _show_layer(self) -> None:
         if self.side is not None:
             self.side.overlays.show_layer(LAYERS[self.layers.currentText()])
+
+    def _share_tone(self) -> None:
+        if self.side is not None and self.side.overlays.tone != self._overlays.tone:
+            self.side.overlays.set_tone(self._overlays.tone)
 
     def _lead(self) -> None:
         if self.side is not None:

@@ -23,6 +23,7 @@ class Docks:
         self._tabs = QTabWidget(documentMode=True)
         self._tabs.tabBar().setDrawBase(False)
         self._tabs.tabBar().setExpanding(True)
+        self._tabs.setUsesScrollButtons(False)
 
     def add(
         self, title: str, panel: QWidget, area: Qt.DockWidgetArea, share: float, wanted: bool = True

@@ -18,5 +18,6 @@ def session(kind):
 def measure():
     yield from session("watch")
     yield from session("reopen")
+    yield from session("review")
     with empty_caches():
         yield from session("pan")

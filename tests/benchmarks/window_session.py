@@ -14,11 +14,14 @@ if "DISPLAY" not in os.environ and sys.platform == "linux":
 sys.path.append(str(Path(__file__).parents[1]))
 
 import numpy as np
+import shapely
 from driver import pause, wait_until
+from inputs import cohort
 from PySide6.QtCore import QPointF, QSize
 from PySide6.QtWidgets import QApplication
 
 from mil_viewer.explain.layers import Layer
+from mil_viewer.review.shapes import Kind, Shape
 from mil_viewer.ui.state.analysis_state import Stage
 from mil_viewer.ui.window import MainWindow
 
@@ -86,6 +89,48 @@ def pan_while_analysing(window, _):
     yield "Peak memory, panning throughout", f"{peak * 1024 / 1e9:.2f} GB"
 
 
+def timed(action):
+    started = time.perf_counter()
+    action()
+    QApplication.processEvents()
+    return f"{1000 * (time.perf_counter() - started):.0f} ms"
+
+
+def review(window, _):
+    wait_until(lambda: window.analysis.result)
+    rng, state = np.random.default_rng(0), window.slides.review
+    centres = shapely.points(rng.uniform((20_000, 15_000), (80_000, 60_000), (10_000, 2)))
+    shapes = [Shape(each, Kind.POLYGON, "tumor") for each in shapely.buffer(centres, 150, 6)]
+    state.put("import", shapes)
+    window.desk.writer.flush()
+    for power in (0.6, 7):
+        go(window, 46_000, 30_000, power)
+        wait_until(lambda: window.view.is_sharp)
+        yield f"Panning at {power}× with 10,000 shapes", pan(window, 3)
+    yield "Moving one of 10,000 shapes", timed(lambda: state.put("move", [shapes[0].moved(9, 9)]))
+    window.view.navigator.rotate(30, ms=0)
+    yield "Panning with those, turned by 30°", pan(window, 3)
+
+    folder = Path(os.environ["MIL_VIEWER_HOME"]) / "5000"
+    small = sorted(cohort().glob("slides/*"))
+    for index in range(5000):
+        (folder / f"case {index // 4}").mkdir(parents=True, exist_ok=True)
+        os.link(small[index % len(small)], folder / f"case {index // 4}" / f"{index}.svs")
+    worklist = window.worklist
+    worklist.choose(analyses=False)
+    for visit in ("first", "second"):
+        started, before = time.perf_counter(), worklist.items
+        worklist.open(folder)
+        wait_until(lambda before=before: worklist.items is not before)
+        listed = time.perf_counter() - started
+        wait_until(lambda: worklist.items[-1].survey)
+        figure = (
+            f"listed in {listed:.1f} s; all states known in {time.perf_counter() - started:.1f} s"
+        )
+        yield f"5,000 slides, {visit} visit", figure
+    yield "Sorting 5,000 slides", timed(lambda: worklist.choose(sort="Suspicious first"))
+
+
 def since(launched):
     pause(0)
     torch = "after" if "torch._C" in sys.modules else "before"
@@ -103,7 +148,9 @@ if __name__ == "__main__":
         wait_until(lambda: window.slides.slide)
         pause(0)
         window.resize(window.size() + QSize(1920, 1080) - window.view.size())
-        steps = {"watch": watch, "reopen": reopen, "pan": pan_while_analysing}[kind]
+        steps = {"watch": watch, "reopen": reopen, "pan": pan_while_analysing, "review": review}[
+            kind
+        ]
         print(json.dumps(dict(steps(window, float(launched)))))
         assert window.view.size() == QSize(1920, 1080), "the screen is too small"
     finally:

@@ -15,7 +15,14 @@ from mil_viewer.training.calibration import fit_scaling
 from mil_viewer.training.metrics import slide_metrics
 from mil_viewer.training.settings import TrainSettings
 
-QUICK = {"learning_rate": 1e-3, "patience": 1, "max_epochs": 2, "max_pseudo_bags": 3, "rounds": 2, "device": "cpu"}
+QUICK = {
+    "learning_rate": 1e-3,
+    "patience": 1,
+    "max_epochs": 2,
+    "max_pseudo_bags": 3,
+    "rounds": 2,
+    "device": "cpu",
+}
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,8 @@ import pytest
 import tifffile
 from driver import pause, wait_until
 from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from samples import read_csv
 
 from mil_viewer import open_slide
@@ -190,6 +192,13 @@ def test_predictions_from_another_machine_need_no_analysis_here(user, cli, day, 
     assert (
         user.result.verdict.prediction == "carcinoma" and not (home / "cache" / "features").exists()
     )
+
+
+def test_choosing_another_model_reads_the_folder_again(user, day):
+    worklist = open_day(user, day)
+    QTest.keyClick(user.window.model_chooser, Qt.Key.Key_Down)
+    wait_until(lambda: all(item.problem or item.known for item in worklist.items))
+    assert [set(item.known.probabilities) for item in worklist.items] == [{"normal", "tumor"}] * 3
 
 
 def test_a_bad_slide_is_listed_with_its_cause_and_can_be_stepped_past(user, day):

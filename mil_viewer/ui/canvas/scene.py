@@ -18,9 +18,11 @@ def paint_scene(
     legend_at_left: bool = False,
 ) -> None:
     paint_slide(painter, tiles, overlay, camera, ratio)
-    for layer in overlay.layers:
+    for layer in overlay.layers[:1]:
         layer.paint(painter, camera)
     paint_marks(painter, overlay, camera)
+    for layer in overlay.layers[1:]:  # The reader's own marks go over all of the model's.
+        layer.paint(painter, camera)
     paint_scale_bar(painter, camera, tiles.pyramid.slide.mpp)
     if overlay.heatmap is not None:
         paint_legend(painter, camera, overlay.heatmap.source.legend, legend_at_left)

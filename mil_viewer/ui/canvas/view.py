@@ -1,7 +1,6 @@
 """The canvas: a pyqtgraph view whose one item paints the slide."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pyqtgraph as pg
@@ -100,7 +99,7 @@ class SlideView(QWidget):
             paint_scene(painter, tiles, self._overlay, camera, ratio)
         else:
             x, width, height = round(swipe[1] * self.width()), self.width(), self.height()
-            right = replace(swipe[0], tone=self._overlay.tone)
+            right = swipe[0]
             for overlay, left, end in ((self._overlay, 0, x), (right, x, width)):
                 painter.save()
                 painter.setClipRect(

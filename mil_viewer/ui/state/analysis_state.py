@@ -91,8 +91,9 @@ class AnalysisState(QObject):
         return pending * (now - then) / max(pending_then - pending, 1)
 
     def choose_model(self, path: Path) -> None:
-        self._use_model(path)
+        read_card(path)  # A file that is no model changes nothing.
         self.chosen_model = path
+        self._use_model(path)
         self.restart()
 
     def set_paused(self, paused: bool) -> None:
