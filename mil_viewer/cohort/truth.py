@@ -45,17 +45,21 @@ def lesion_patches(
     patches: Patches, shapes: Iterable[Shape], classes: Sequence[str], class_index: int
 ) -> Mask:
     """Take the shapes named for this class or, if none is, those not named for something else."""
-    others = {label_key(name) for name in classes} - {label_key(classes[class_index])}
-    lesion, healthy = [], []
+    by_name: dict[str, list[Shape]] = defaultdict(list)
     for shape in shapes:
-        if plain(shape.class_name) in NOT_LESION:
-            healthy.append(shape)
-        elif label_key(shape.class_name) not in others:
-            lesion.append(shape)
-    named = [
-        shape for shape in lesion if label_key(shape.class_name) == label_key(classes[class_index])
-    ]
-    return patches_inside(patches, named or lesion) & ~patches_inside(patches, healthy)
+        by_name[shape.class_name].append(shape)
+    wanted, known = label_key(classes[class_index]), {label_key(name) for name in classes}
+    named: list[Shape] = []
+    unnamed: list[Shape] = []
+    healthy: list[Shape] = []
+    for name, group in by_name.items():
+        if plain(name) in NOT_LESION:
+            healthy += group
+        elif label_key(name) == wanted:
+            named += group
+        elif label_key(name) not in known:
+            unnamed += group
+    return patches_inside(patches, named or unnamed) & ~patches_inside(patches, healthy)
 
 
 def _squares(table: Table) -> Iterable[tuple[str, Shape]]:

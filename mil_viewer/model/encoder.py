@@ -15,7 +15,7 @@ from mil_viewer.model.backbone import build_backbone
 from mil_viewer.model.device import choose_dtype
 from mil_viewer.model.encoder_sources import source_weights
 
-CPU_BLOCK_PX, GPU_BLOCK_PX = 768, 2048
+CPU_BLOCK_PX, GPU_BLOCK_PX = 576, 2048
 """Input pixels along one side of a batch. A CPU is fastest while a batch stays in its cache."""
 
 
@@ -33,7 +33,7 @@ class Encoder:
         self.dtype = choose_dtype(device, precision)
         self.key = f"{spec.key} {self.dtype}"
         block_px = CPU_BLOCK_PX if device.type == "cpu" else GPU_BLOCK_PX
-        self.block_side = max(block_px // spec.input_px, 1)
+        self.block_side = max(block_px // spec.input_px, 3)
         backbone = build_backbone(spec)
         backbone.load_state_dict(weights or source_weights(spec))
         network = _folded(backbone.eval()) if spec.library == "timm" else backbone.eval()

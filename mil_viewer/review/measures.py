@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from mil_viewer.review.shapes import Geometry, Shape, solid
+from mil_viewer.review.shapes import Geometry, Shape
 
 SIZE_CATEGORIES = {
     200.0: "Isolated tumour cells",
@@ -29,7 +29,7 @@ def format_area(area_px: float, mpp: float | None) -> str:
 
 def describe_size(shape: Shape, mpp: float | None) -> str:
     if shape.is_area:
-        return format_area(solid(shape.geometry).area, mpp)
+        return format_area(shape.filled.area, mpp)
     return format_length(shape.geometry.length, mpp) if shape.geometry.length else ""
 
 

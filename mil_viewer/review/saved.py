@@ -12,7 +12,7 @@ from filelock import FileLock
 from mil_viewer.errors import MilViewerError
 from mil_viewer.review.geojson import feature_from, shapes_from
 from mil_viewer.review.records import FORMAT_VERSION, Bookmark, FindingVerdict, Notes, SlideVerdict
-from mil_viewer.review.shapes import Role, Shape, solid
+from mil_viewer.review.shapes import Role, Shape
 from mil_viewer.slide.regions import Region
 from mil_viewer.slide.scale import user_scale
 from mil_viewer.slide.slide import Slide
@@ -54,7 +54,7 @@ class Review:
     @property
     def regions(self) -> tuple[Region, ...]:
         marked = (shape for shape in self.shapes.values() if shape.role and shape.is_area)
-        return tuple(Region(solid(shape.geometry), shape.role is Role.INCLUDE) for shape in marked)
+        return tuple(Region(shape.filled, shape.role is Role.INCLUDE) for shape in marked)
 
 
 class ReviewFile:

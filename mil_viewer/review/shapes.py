@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,11 +61,15 @@ class Shape:
     role: Role = Role.NONE
     reader: str = ""
 
-    @property
+    @cached_property
     def is_area(self) -> bool:
         return self.kind in (Kind.RECTANGLE, Kind.ELLIPSE, Kind.POLYGON)
 
-    @property
+    @cached_property
+    def filled(self) -> Geometry:
+        return solid(self.geometry)
+
+    @cached_property
     def shown_colour(self) -> Colour:
         return _ROLE_COLOURS.get(self.role) or self.colour or class_colour(self.class_name)
 
@@ -121,14 +126,14 @@ def solid(geometry: Geometry) -> Geometry:
 
 def patches_inside(patches: Patches, shapes: Iterable[Shape]) -> Mask:
     """Return the patches whose centre lies in one of the shapes."""
-    return centres_within(patches, [solid(shape.geometry) for shape in shapes if shape.is_area])
+    return centres_within(patches, [shape.filled for shape in shapes if shape.is_area])
 
 
 def cut_holes(shapes: Iterable[Shape], holes: list[Geometry]) -> list[Shape]:
     """Take the holes out of the areas that they overlap, but never remove a whole area."""
     tree, cut = shapely.STRtree([solid(hole) for hole in holes]), []
     for shape in shapes:
-        area = solid(shape.geometry) if shape.is_area and holes else None
+        area = shape.filled if shape.is_area and holes else None
         overlapping = tree.geometries[tree.query(area, "intersects")]
         # An island drawn inside a hole is meant to stay.
         inner = [hole for hole in overlapping if not hole.covers(area)]

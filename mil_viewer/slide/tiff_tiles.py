@@ -12,7 +12,7 @@ from tifffile import TiffFrame, TiffPage
 
 from mil_viewer.store.memory_cache import MemoryCache
 
-SEGMENT_CACHE_BYTES = 96 << 20
+SEGMENT_CACHE_BYTES = 64 << 20
 MAX_SEGMENT_BYTES = 2 << 30
 Samples = NDArray[Any]
 

@@ -2,7 +2,7 @@
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from mil_viewer.ui.theme import current_theme, text_font
 from mil_viewer.ui.widgets import column
@@ -16,6 +16,7 @@ class Plot(QWidget):
         self.graph = pg.PlotWidget(self, background=None, enableMenu=False)
         self.graph.setMouseEnabled(x=False, y=False)
         self.graph.hideButtons()
+        self.graph.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.graph.setLabel("bottom", across)
         self.curves = {colour: self.graph.plot(antialias=True) for colour in curves}
         self.setLayout(column(self.graph))

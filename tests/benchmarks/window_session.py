@@ -100,7 +100,9 @@ def review(window, _):
     wait_until(lambda: window.analysis.result)
     rng, state = np.random.default_rng(0), window.slides.review
     centres = shapely.points(rng.uniform((20_000, 15_000), (80_000, 60_000), (10_000, 2)))
-    shapes = [Shape(each, Kind.POLYGON, "tumor") for each in shapely.buffer(centres, 150, 6)]
+    shapes = [
+        Shape(each, Kind.POLYGON, "tumor") for each in shapely.buffer(centres, 150, quad_segs=6)
+    ]
     state.put("import", shapes)
     window.desk.writer.flush()
     for power in (0.6, 7):

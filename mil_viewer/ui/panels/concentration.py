@@ -19,7 +19,7 @@ class ConcentrationPanel(QWidget):
         self._analysis = analysis
         self.summary = paragraph()
         self.plot: Plot | None = None
-        self._layout = column(self.summary, paragraph("The grey line is even attention.", "small"))
+        self._layout = column(self.summary, spacing=2)
         self.setLayout(self._layout)
         analysis.result_changed.connect(self._refresh)
 
@@ -46,10 +46,10 @@ class ConcentrationPanel(QWidget):
 
 
 def _plot() -> Plot:
-    plot = Plot("Patches, most attended first", "muted", "positive")
+    plot = Plot("Top patches (grey: even attention)", "muted", "positive")
     plot.graph.setLogMode(x=True)
     plot.graph.setYRange(0, 100)
     plot.graph.getAxis("left").setTicks([[(n, f"{n}%") for n in (0, 50, 100)]])
     plot.graph.getAxis("bottom").setTicks([[(n, f"{10**n:,}") for n in range(7)]])
-    plot.setMinimumHeight(120)
+    plot.setMinimumHeight(110)
     return plot

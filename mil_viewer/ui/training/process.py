@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, Signal
 
-NICENESS = 10
+NICENESS = 5
 
 
 class TrainingProcess(QObject):

@@ -14,7 +14,7 @@ from mil_viewer.store.memory_cache import MemoryCache
 from mil_viewer.ui.canvas.camera import Camera
 from mil_viewer.ui.canvas.pyramid import TILE_PX, Pyramid, Tile
 
-CACHE_BYTES = 256 << 20
+CACHE_BYTES = 192 << 20
 RETRY_SECONDS = 3.0
 THREADS = min(os.cpu_count() or 2, 8)
 
