@@ -16,6 +16,7 @@ from mil_viewer.store.text import check_size, read_text
 
 MAX_MB, MAX_UNPACKED_MB, MAX_ROWS = 100, 500, 1_000_000
 HEADER_WITHIN = 30
+_INVISIBLE = re.compile(r"[\0\u200b\ufeff]|\x1b\[[\d;]*m")
 Line = tuple[int, list[str]]
 Reading = Callable[[], Iterator[Line]]
 
@@ -108,8 +109,8 @@ def _table(name: str, header: Line, lines: Iterable[Line]) -> Table:
 
 def _filled(lines: Iterator[Line]) -> Iterator[Line]:
     for number, raw in lines:
-        cells = [unicodedata.normalize("NFC", cell).replace("\u200b", "").strip() for cell in raw]
-        if any(cells) and not re.match(r"#\s", cells[0]):
+        cells = [_INVISIBLE.sub("", unicodedata.normalize("NFC", cell)).strip() for cell in raw]
+        if any(cells) and not re.match(r"#\s|```", cells[0]):
             yield number, cells
 
 

@@ -38,6 +38,7 @@ def matched(tmp_path, content, *names):
         "Slides\nExported on Monday, by us\n\n" + CLEAN.replace("\n", "\n,,,\n"),
         CLEAN.replace(",", " , ").replace("slide_id", "Slide ID").replace("label", "LABEL"),
         CLEAN.replace("train", "Training").replace("tumor", '"tumor"').replace("\n", ",\n"),
+        "```csv\n" + CLEAN.replace("tumor", "tumor\0") + "```",
         "sep=;\n" + CLEAN.replace(",", ";"),
     ],
 )
