@@ -14,7 +14,7 @@ from mil_viewer.slide.patches import Patches
 
 STEPS = 3
 """Positions along each side of a patch."""
-MAX_PATCHES_IN_VIEW = 200
+MAX_PATCHES_IN_VIEW = 400
 
 
 def overlapping_patches(result: Result, view: Rect) -> Patches | None:

@@ -60,10 +60,11 @@ class Scaling(NamedTuple):
 def fit_scaling(logits: Floats, labels: Ints, *, with_offsets: bool = False) -> Scaling:
     """Minimise log loss, with every class counting equally.
 
-    Labels are softened as Platt does, so that the fit stays finite when none is wrong.
+    Labels are softened as Platt does, so that the fit stays finite when none is wrong. They are
+    softened alike: by each class's own count, a rare class would lose ground.
     """
     classes = logits.shape[1]
-    of_class = np.bincount(labels)[labels, None]
+    of_class = len(labels) / classes
     targets = (np.eye(classes)[labels] * of_class + 1) / (of_class + classes)
     weights = balancing_weights(labels)[:, None] / len(labels)
 

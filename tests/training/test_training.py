@@ -209,6 +209,12 @@ def test_metrics_match_scikit_learn_and_intervals_allow_for_shared_patients():
     assert fivefold["intervals_95"]["accuracy"] == pytest.approx([low, high])
 
 
+def test_calibration_puts_the_boundary_midway_however_rare_a_class_is():
+    labels = np.array([0] * 60 + [1] * 3)
+    scaling = fit_scaling(np.column_stack([0 * labels, 4.0 * labels]), labels, with_offsets=True)
+    assert np.diff(scaling.offsets)[0] == pytest.approx(-2, abs=0.05)
+
+
 def test_calibration_recovers_a_known_distortion():
     rng = np.random.default_rng(0)
     log_odds = rng.normal(0, 2, 20_000)

@@ -177,7 +177,7 @@ def test_a_slide_without_a_scale_is_viewed_and_then_asks_for_one(user, node, tmp
     field = user.dialog(ScaleDialog).mpp
     QTest.keyClicks(field, "1,0")
     QTest.keyClick(field, Qt.Key.Key_Return)
-    user.wait_for(tmp_path / "plain.png")
+    wait_until(lambda: user.result and user.result.is_complete)
     assert user.window.prediction.headline.text() == "Carcinoma"
     assert user.window.status.scale.text() == "1 µm/px, set by you"
 
