@@ -43,7 +43,8 @@ class Summary(Record):
     @property
     def urgency(self) -> tuple[int, float]:
         """Positive slides first, then those without a verdict, then the negative ones."""
-        tier = 1 if not self.prediction else 0 if self.prediction == self.negative_class else 2
+        is_negative = self.prediction.casefold() == (self.negative_class or "").casefold()
+        tier = 1 if not self.prediction else 0 if is_negative else 2
         return tier, 1 - self.probabilities.get(self.negative_class or "", 0.5)
 
 

@@ -20,6 +20,7 @@ class Plot(QWidget):
         self.graph.setLabel("bottom", across)
         self.curves = {colour: self.graph.plot(antialias=True) for colour in curves}
         self.setLayout(column(self.graph))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self._recolour()
 
     def changeEvent(self, event: QEvent) -> None:

@@ -31,9 +31,11 @@ class TrainingProgress(QWidget):
             column(row(training, validation, None, spacing=14), self.losses),
             column(label("Validation AUC", "small"), self.auc),
         )
+        plots.setStretch(0, 3)
+        plots.setStretch(1, 2)
         self.mistakes_title = label(role="heading")
         self.mistakes = QListWidget()
-        self.mistakes.setMaximumHeight(130)
+        self.mistakes.setMaximumHeight(100)
         self.mistakes.itemClicked.connect(self._open)
         self.mistakes.itemActivated.connect(self._open)
         texts = self.headline, self.detail, self.notes
