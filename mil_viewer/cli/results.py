@@ -15,10 +15,13 @@ def result_for(
     from mil_viewer.analysis.plan import plan_analysis
     from mil_viewer.catalog.library import find_model, read_card
 
-    if cached := plan_analysis(slide, read_card(find_model(model)), precision).results.load():
+    plan = plan_analysis(slide, read_card(find_model(model)), precision)
+    if cached := plan.results.load():
         return cached
-    from mil_viewer import analyze, load_model
+    from mil_viewer.analysis.pipeline import carry_out
+    from mil_viewer.analysis.steering import Steering
+    from mil_viewer.model.model import load_model
 
     loaded = load_model(model, device=device, precision=precision)
     with progress_bar(slide.path.name) as show:
-        return analyze(slide, loaded, on_update=lambda result: show(result.share_analysed))
+        return carry_out(plan, loaded, Steering(), lambda result: show(result.share_analysed))
