@@ -7,11 +7,20 @@ if TYPE_CHECKING:
     from mil_viewer.analysis.pipeline import analyze
     from mil_viewer.errors import MilViewerError
     from mil_viewer.explain.shapley import shapley_values
+    from mil_viewer.model.importers.importing import wrap_model
     from mil_viewer.model.model import load_model
     from mil_viewer.review.opening import open_slide
     from mil_viewer.training.api import train
 
-__all__ = ["MilViewerError", "analyze", "load_model", "open_slide", "shapley_values", "train"]
+__all__ = [
+    "MilViewerError",
+    "analyze",
+    "load_model",
+    "open_slide",
+    "shapley_values",
+    "train",
+    "wrap_model",
+]
 
 _HOMES = {
     "MilViewerError": "errors",
@@ -20,6 +29,7 @@ _HOMES = {
     "open_slide": "review.opening",
     "shapley_values": "explain.shapley",
     "train": "training.api",
+    "wrap_model": "model.importers.importing",
 }
 
 

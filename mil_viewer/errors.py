@@ -21,6 +21,14 @@ class EncoderError(ModelError):
     """An encoder's weights cannot be had, or do not load."""
 
 
+class DownloadNeededError(EncoderError):
+    """A model's encoder is published, and nobody has asked for it to be downloaded."""
+
+
+class ConsentNeededError(EncoderError):
+    """A model or its encoder is a program, and the user has not agreed to run it."""
+
+
 class CancelledError(Exception):
     """Work stopped because its owner asked it to."""
 

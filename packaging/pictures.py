@@ -79,6 +79,7 @@ def take_pictures(window: MainWindow, scratch: Path, out: Path) -> None:
         render_figure(window.exporter.capture(), window.analysis.result, window.overlays.style),
     )
     shoot_dialog("export", window.prompts.export)
+    shoot_dialog("models", window.prompts.manage_models)
     window.editor.cancel()
     window.findings.step(1)
     window.findings.judge(True)

@@ -80,3 +80,39 @@ def synthetic_cohort(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cohort")
     write_cohort(folder, slides=15)
     return folder
+
+
+@pytest.fixture
+def hub(tmp_path_factory, monkeypatch):
+    from fake_hub import serving
+
+    with serving(tmp_path_factory.mktemp("hub"), monkeypatch) as server:
+        yield server
+
+
+@pytest.fixture
+def imported(cli, tmp_path):
+    """Import a state dict as `lab.safetensors`, without its encoder's weights."""
+
+    def run(weights, *options, name="lab"):
+        import torch
+
+        torch.save(weights, tmp_path / "checkpoint.pt")
+        out = tmp_path / f"{name}.safetensors"
+        arguments = tmp_path / "checkpoint.pt", "--out", out, "--no-download", *options
+        status, _, said = cli("models", "import", *arguments)
+        assert status == 0, said
+        return out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def resnet():
+    from mil_viewer import MilViewerError
+    from mil_viewer.model.encoder_sources import resolve_recipe
+
+    try:
+        return resolve_recipe("resnet50-trunc")
+    except MilViewerError as error:
+        pytest.skip(str(error))

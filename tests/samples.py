@@ -101,7 +101,10 @@ def planted_cohort(folder, counts=(14, 14, 14), patches=40, signal=4.0, seed=0):
                 bounds=bounds,
             )
             write_features(
-                folder / "features" / f"{name}.h5", Bag(features, Patches(coords, 100)), origin
+                folder / "features" / f"{name}.h5",
+                Bag(features, Patches(coords, 100)),
+                origin,
+                bounds[2:],
             )
             labels.append(f"{name},{('normal', 'alpha', 'beta')[label]}")
             truth += [f"{name},{100 * index},0,100" for index in lesion]

@@ -3,29 +3,18 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future, as_completed
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from mil_viewer.analysis.executors import InlineExecutor
-from mil_viewer.analysis.tasks import Done, OnShare, Task
+from mil_viewer.analysis.tasks import Done, Job, OnShare, Task
+from mil_viewer.cohort.feature_folder import is_feature_file
 from mil_viewer.errors import EncoderError, MilViewerError, SlideError, describe
 from mil_viewer.review.opening import open_slide
-from mil_viewer.slide.regions import Region
-from mil_viewer.slide.scale import Scale, user_scale
-from mil_viewer.slide.slide import Slide
+from mil_viewer.slide.scale import user_scale
 
 # A slide keeps every core busy, so a worker that has several threads still takes one at a time.
 _ONE_SLIDE = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Job:
-    """It carries what the user has said about the slide: a worker reads no review or setting."""
-
-    slide_id: str
-    path: Path
-    scale: Scale | None
-    regions: tuple[Region, ...]
 
 
 Outcome = tuple[str, Done | Exception]
@@ -38,6 +27,7 @@ def run_batch(
     *,
     mpp: float | None = None,
     ignore_review: bool = False,
+    companions: Mapping[str, Path | Exception] | None = None,
     on_share: Callable[[float], None] | None = None,
 ) -> Iterator[Outcome]:
     """Yield each slide's id with its outcome, as they finish."""
@@ -64,8 +54,12 @@ def run_batch(
     within = report if on_share and isinstance(executor, InlineExecutor) else None
     for slide_id, path in slides.items():
         try:
-            with open_slide(path, mpp=mpp, ignore_review=ignore_review) as slide:
-                job = Job(slide_id, path.absolute(), slide.scale, slide.regions)
+            if isinstance(companion := (companions or {}).get(slide_id), Exception):
+                raise companion
+            job = Job(slide_id, path.absolute(), companion)
+            if not is_feature_file(path):
+                with open_slide(path, mpp=mpp, ignore_review=ignore_review) as slide:
+                    job = replace(job, scale=slide.scale, regions=slide.regions)
             future = executor.submit(_run, task, job, within)
         except Exception as error:
             future = Future()
@@ -77,6 +71,5 @@ def run_batch(
 
 
 def _run(task: Task, job: Job, on_share: OnShare) -> Done:
-    with _ONE_SLIDE, Slide(job.path) as slide:
-        slide.scale, slide.regions = job.scale, job.regions
-        return task(job.slide_id, slide, on_share)
+    with _ONE_SLIDE:
+        return task(job, on_share)

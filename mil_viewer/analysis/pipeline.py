@@ -4,15 +4,22 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from mil_viewer.analysis.extraction import Extraction
+from mil_viewer.analysis.feature_files import read_stored
+from mil_viewer.analysis.given import vouch_for
 from mil_viewer.analysis.plan import Plan, plan_analysis
 from mil_viewer.analysis.reading import Readings, explain_bag, explain_readings, read_features
 from mil_viewer.analysis.steering import Steering
-from mil_viewer.catalog.library import DEFAULT_MODEL
+from mil_viewer.arrays import Floats, Mask
+from mil_viewer.catalog.library import ModelName
+from mil_viewer.cohort.bag import Bag
+from mil_viewer.cohort.feature_folder import file_for_slide, is_feature_file
 from mil_viewer.explain.result import Result
+from mil_viewer.model.aggregators.base import Patchwise
 from mil_viewer.model.model import Model, load_model
 from mil_viewer.review.opening import open_slide
 from mil_viewer.slide.slide import Slide
@@ -20,22 +27,41 @@ from mil_viewer.slide.slide import Slide
 UPDATE_SECONDS = 0.15
 MAX_UPDATE_SHARE = 0.05
 """Of one core's time; on a huge slide, updates come less often to stay within it."""
+AnyPath = str | os.PathLike[str]
 
 
 def analyze(
-    slide: Slide | str | os.PathLike[str],
-    model: Model | str | os.PathLike[str] = DEFAULT_MODEL,
+    slide: Slide | AnyPath,
+    model: Model | ModelName = None,
     *,
+    features: AnyPath | None = None,
+    coords: AnyPath | None = None,
     on_update: Callable[[Result], None] | None = None,
 ) -> Result:
-    """Analyse a whole slide. `on_update` is given provisional results along the way."""
+    """Analyse a whole slide, or a feature file. `on_update` is given provisional results.
+
+    `features` and `coords` are another tool's file for the slide, or a folder of such files.
+    """
     model = model if isinstance(model, Model) else load_model(model)
     if not isinstance(slide, Slide):
+        if is_feature_file(Path(slide)):
+            return analyze_file(Path(slide), model)
         with open_slide(slide) as opened:
-            return analyze(opened, model, on_update=on_update)
-    return carry_out(
-        plan_analysis(slide, model.card, model.precision), model, Steering(), on_update
+            return analyze(opened, model, features=features, coords=coords, on_update=on_update)
+    plan = plan_analysis(
+        slide,
+        model.card,
+        model.precision,
+        features=file_for_slide(features, slide.path),
+        coords=file_for_slide(coords, slide.path, holds_patches=True),
     )
+    return carry_out(plan, model, Steering(), on_update)
+
+
+def analyze_file(path: Path, model: Model) -> Result:
+    stored = read_stored(path)
+    notice = vouch_for(stored, model.card)
+    return replace(explain_bag(model, stored.bag()), notice=notice)
 
 
 def carry_out(
@@ -46,17 +72,19 @@ def carry_out(
 
     def publish(provisional: Result) -> None:
         if on_update:
-            on_update(replace(provisional, edits=plan.edits))
+            on_update(replace(provisional, edits=plan.edits, notice=plan.notice))
 
-    extraction = Extraction(plan.slide, plan.patches, model.encoder)
-    on_tick = _LiveResults(model, extraction, steering, publish).tick if on_update else None
-    result = explain_bag(model, replace(extraction.run(steering, on_tick), edits=plan.edits))
+    if (bag := plan.stored) is None:
+        extraction = Extraction(plan.slide, plan.patches, model.encoder)
+        on_tick = _LiveResults(model, extraction, steering, publish).tick if on_update else None
+        bag = replace(extraction.run(steering, on_tick), edits=plan.edits)
+    result = replace(explain_bag(model, bag, checkpoint=steering.checkpoint), notice=plan.notice)
     plan.results.save(result)
     return result
 
 
 class _LiveResults:
-    """Provisional results, for which each patch passes through the aggregator only once."""
+    """Provisional results. Where it can, each patch passes through the aggregator only once."""
 
     def __init__(
         self,
@@ -67,11 +95,8 @@ class _LiveResults:
     ) -> None:
         self._model, self._extraction, self._publish = model, extraction, publish
         self._steering = steering
-        count, classes = len(extraction.patches), len(model.card.classes)
-        self._readings = Readings(
-            *(np.empty(shape, np.float32) for shape in (count, (count, classes), count))
-        )
-        self._seen = np.zeros(count, bool)
+        self._columns: dict[str, Floats] = {}
+        self._seen = np.zeros(len(extraction.patches), bool)
         self._due = 0.0
 
     def tick(self) -> None:
@@ -79,19 +104,24 @@ class _LiveResults:
         is_due = started >= self._due or self._steering.paused
         if not is_due or not (fresh := extraction.encoded & ~self._seen).any():
             return
-        new = read_features(self._model, extraction.features[fresh])
-        for column, values in zip(self._readings, new, strict=True):
-            column[fresh] = values
         self._seen |= fresh
-        cpu_before = time.thread_time()
-        self._publish(
-            explain_readings(
-                self._model,
-                extraction.patches[self._seen],
-                Readings(*(column[self._seen] for column in self._readings)),
-                pending=extraction.pending,
-                unreadable=extraction.unreadable,
-            )
-        )
+        is_patchwise = isinstance(self._model.aggregator, Patchwise)
+        readings = self._readings_with(fresh) if is_patchwise else None
+        cpu_before, patches = time.thread_time(), extraction.patches[self._seen]
+        if readings is not None:
+            result = explain_readings(self._model, patches, readings)
+        else:
+            bag = Bag(extraction.features[self._seen], patches)
+            result = explain_bag(self._model, bag, orders=0, with_spread=False)
+        self._publish(replace(result, pending=extraction.pending, unreadable=extraction.unreadable))
         cost = time.thread_time() - cpu_before
         self._due = started + max(UPDATE_SECONDS, cost / MAX_UPDATE_SHARE)
+
+    def _readings_with(self, fresh: Mask) -> Readings:
+        new = read_features(self._model, self._extraction.features[fresh])
+        for name, values in new._asdict().items():
+            if values is not None:
+                if name not in self._columns:
+                    self._columns[name] = np.empty((len(fresh), *values.shape[1:]), np.float32)
+                self._columns[name][fresh] = values
+        return new._replace(**{name: column[self._seen] for name, column in self._columns.items()})

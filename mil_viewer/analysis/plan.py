@@ -1,10 +1,15 @@
 """All that can be settled about an analysis before torch loads."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+from mil_viewer.analysis.given import given_patches, stored_bag, unplaced
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.catalog.encoder_spec import Precision
-from mil_viewer.errors import SlideError
+from mil_viewer.cohort.bag import Bag
+from mil_viewer.cohort.feature_folder import TENSOR_SUFFIXES
+from mil_viewer.cohort.hdf5_features import read_hdf5
+from mil_viewer.errors import EncoderError, SlideError
 from mil_viewer.explain.result_cache import ResultCache
 from mil_viewer.slide.grid import patch_size_level0, tissue_grid
 from mil_viewer.slide.patches import Patches
@@ -19,15 +24,39 @@ class Plan:
     patches: Patches
     edits: Edits
     results: ResultCache
+    stored: Bag | None = None
+    """The features, where they come from a file and nothing is encoded."""
+    notice: str = ""
 
 
 def plan_analysis(
-    slide: Slide, card: ModelCard, precision: Precision, tissue: TissueMask | None = None
+    slide: Slide,
+    card: ModelCard,
+    precision: Precision,
+    tissue: TissueMask | None = None,
+    *,
+    features: Path | None = None,
+    coords: Path | None = None,
 ) -> Plan:
-    patches, edits = patches_to_read(slide, card.patch_um, card.encoder.input_px, tissue)
-    return Plan(
-        slide, patches, edits, ResultCache(slide.fingerprint, patches, edits, card, precision)
+    """`features` is the slide's feature file, and `coords` its patch file."""
+    bag, notice = None, ""
+    if features is not None:
+        if features.suffix.lower() in TENSOR_SUFFIXES:
+            raise unplaced(features)
+        stored = read_hdf5(features)
+        bag, notice = stored_bag(stored, slide, card, tissue)
+        patches, edits, source = bag.patches, bag.edits, stored.digest
+    elif card.patch_um is None:
+        raise EncoderError(f"{card.name} states no patch size, so it runs on feature files only.")
+    elif coords is not None:
+        patches, edits, notice = given_patches(read_hdf5(coords), slide, card, tissue)
+    else:
+        patches, edits = patches_to_read(slide, card.patch_um, card.encoder.input_px, tissue)
+    _check_any_left(slide, patches, edits)
+    results = ResultCache(
+        slide.fingerprint, patches, edits, card, source if bag else precision, notice
     )
+    return Plan(slide, patches, edits, results, bag, notice)
 
 
 def patches_to_read(
@@ -36,8 +65,12 @@ def patches_to_read(
     size = patch_size_level0(slide, patch_um, input_px)
     found = tissue_grid(tissue or detect_tissue(slide), size)
     patches, edits = apply_regions(found, slide.regions, slide.bounds)
+    _check_any_left(slide, patches, edits)
+    return patches, edits
+
+
+def _check_any_left(slide: Slide, patches: Patches, edits: Edits) -> None:
     if len(patches) == 0 and edits.excluded:
         raise SlideError(f"All the tissue in {slide.path.name} has been excluded.")
     if len(patches) == 0:
         raise SlideError(f"No tissue was found in {slide.path.name}.")
-    return patches, edits

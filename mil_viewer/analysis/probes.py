@@ -3,6 +3,7 @@
 import numpy as np
 
 from mil_viewer.analysis.extraction import Extraction
+from mil_viewer.analysis.plan import Plan
 from mil_viewer.analysis.reading import read_features
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.arrays import Floats
@@ -14,14 +15,16 @@ from mil_viewer.slide.slide import Slide
 
 
 def similarity_to(
-    patch: int, slide: Slide, result: Result, model: Model, steering: Steering
+    patch: int, plan: Plan, result: Result, model: Model, steering: Steering
 ) -> Floats:
     """Return each patch's cosine with this one, in features standardised over the slide."""
-    extraction = Extraction(slide, result.patches, model.encoder)
-    extraction.run(steering)
-    known = extraction.encoded
-    features = extraction.features.astype(np.float32)
-    features[~known] = features[known].mean(axis=0)
+    if plan.stored is not None:
+        features = plan.stored.features.astype(np.float32)
+    else:
+        extraction = Extraction(plan.slide, result.patches, model.encoder)
+        extraction.run(steering)
+        features, known = extraction.features.astype(np.float32), extraction.encoded
+        features[~known] = features[known].mean(axis=0)
     features -= features.mean(axis=0)
     features /= features.std(axis=0) + 1e-6
     lengths = np.maximum(np.linalg.norm(features, axis=1), 1e-9)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mil_viewer.catalog.card import ModelCard
+from mil_viewer.cohort.feature_folder import FeatureFolder
 from mil_viewer.explain.summary import Summary, load_summary, summary_path
 from mil_viewer.review.records import Notes
 from mil_viewer.review.saved import Review, ReviewFile
@@ -41,7 +42,7 @@ class Surveyor:
         with suppress(OSError, ValueError, TypeError):
             self._known = dict(json.loads(self._path.read_bytes()))
 
-    def survey(self, path: Path, card: ModelCard) -> Survey:
+    def survey(self, path: Path, card: ModelCard, features: FeatureFolder | None) -> Survey:
         status = path.stat()
         key = f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         if key not in self._known:
@@ -49,7 +50,7 @@ class Surveyor:
                 self._known[key] = slide.fingerprint
         fingerprint = self._known[key]
         review = ReviewFile(fingerprint).load()
-        summary = load_summary(summary_path(fingerprint, card, review_key(review)))
+        summary = load_summary(summary_path(fingerprint, card, review_key(review, features)))
         return Survey.of(fingerprint, review, summary)
 
     def save(self) -> None:
@@ -59,6 +60,6 @@ class Surveyor:
             )
 
 
-def review_key(review: Review) -> str:
+def review_key(review: Review, features: FeatureFolder | None) -> str:
     """Differs between two reviews that could give a slide different results."""
-    return f"{review.notes.mpp} {regions_digest(review.regions)}"
+    return f"{review.notes.mpp} {regions_digest(review.regions)} {features and features.path}"

@@ -8,21 +8,41 @@ from typing import Protocol
 
 from mil_viewer.analysis.executors import worker_device
 from mil_viewer.analysis.extraction import Extraction
-from mil_viewer.analysis.pipeline import carry_out
+from mil_viewer.analysis.pipeline import analyze_file, carry_out
 from mil_viewer.analysis.plan import patches_to_read, plan_analysis
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.catalog.encoder_spec import EncoderSpec, Precision
 from mil_viewer.cohort.feature_file import FeatureError, Origin, Recipe, read_origin, write_features
+from mil_viewer.cohort.feature_folder import is_feature_file
 from mil_viewer.explain import tables
+from mil_viewer.explain.result import Result
 from mil_viewer.explain.result_cache import EXPORTED_NAME
 from mil_viewer.explain.verdict import count
 from mil_viewer.model.device import choose_device
 from mil_viewer.model.encoder import Encoder
 from mil_viewer.model.model import Model, load_model
-from mil_viewer.slide.regions import regions_digest
+from mil_viewer.slide.regions import Region, regions_digest
+from mil_viewer.slide.scale import Scale
 from mil_viewer.slide.slide import Slide
 
 OnShare = Callable[[float], None] | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """It carries what the user has said about the slide: a worker reads no review or setting."""
+
+    slide_id: str
+    path: Path
+    companion: Path | None = None
+    """Another tool's feature file or patch file for the slide."""
+    scale: Scale | None = None
+    regions: tuple[Region, ...] = ()
+
+    def open(self) -> Slide:
+        slide = Slide(self.path)
+        slide.scale, slide.regions = self.scale, self.regions
+        return slide
 
 
 @dataclass(frozen=True)
@@ -33,7 +53,7 @@ class Done:
 
 
 class Task(Protocol):
-    def __call__(self, slide_id: str, slide: Slide, on_share: OnShare) -> Done: ...
+    def __call__(self, job: Job, on_share: OnShare) -> Done: ...
 
 
 @dataclass(frozen=True)
@@ -44,25 +64,32 @@ class Predict:
     out: Path
     precision: Precision = "auto"
     device: str | None = None
+    takes_patch_files: bool = False
 
     def _loaded(self) -> Model:
         return _model(self.model, self.model_digest, worker_device(self.device), self.precision)
 
-    def __call__(self, slide_id: str, slide: Slide, on_share: OnShare) -> Done:
+    def __call__(self, job: Job, on_share: OnShare) -> Done:
+        if is_feature_file(job.path):
+            result = analyze_file(job.path, self._loaded())
+        else:
+            result = self._of_slide(job, on_share)
+        tables.write_patches(self.out / job.slide_id / "patches.csv", result)
+        said = "; ".join((result.verdict.headline, *result.verdict.caveats))
+        row = tables.prediction_row(job.slide_id, result)
+        return Done(_noting(said, result.unreadable), not result.unreadable, row)
+
+    def _of_slide(self, job: Job, on_share: OnShare) -> Result:
         on_update = (lambda result: on_share(result.share_analysed)) if on_share else None
-        plan = plan_analysis(slide, self._loaded().card, self.precision)
-        result = carry_out(plan, self._loaded(), Steering(), on_update)
-        tables.write_patches(self.out / slide_id / "patches.csv", result)
-        plan.results.save(result, self.out / slide_id / EXPORTED_NAME)
-        row = tables.prediction_row(slide_id, result)
-        return Done(
-            _noting(
-                "; ".join(filter(None, (result.verdict.headline, result.verdict.edited))),
-                result.unreadable,
-            ),
-            not result.unreadable,
-            row,
+        features, coords = (
+            (None, job.companion) if self.takes_patch_files else (job.companion, None)
         )
+        with job.open() as slide:
+            card = self._loaded().card
+            plan = plan_analysis(slide, card, self.precision, features=features, coords=coords)
+            result = carry_out(plan, self._loaded(), Steering(), on_update)
+        plan.results.save(result, self.out / job.slide_id / EXPORTED_NAME)
+        return result
 
 
 @dataclass(frozen=True)
@@ -83,8 +110,12 @@ class Extract:
             spec = spec.model_copy(update={"source": str(self.model)})
         return _encoder(spec.model_dump_json(), worker_device(self.device), self.precision)
 
-    def __call__(self, slide_id: str, slide: Slide, on_share: OnShare) -> Done:
-        path, recipe = self.path(slide_id), self.recipe
+    def __call__(self, job: Job, on_share: OnShare) -> Done:
+        with job.open() as slide:
+            return self._extract(slide, self.path(job.slide_id), on_share)
+
+    def _extract(self, slide: Slide, path: Path, on_share: OnShare) -> Done:
+        recipe = self.recipe
         if path.exists() and self._is_current(path, slide):
             return Done("already extracted")
         patches, edits = patches_to_read(slide, recipe.patch_um, recipe.encoder.input_px)
@@ -102,7 +133,7 @@ class Extract:
             regions=regions_digest(slide.regions),
             edits=edits,
         )
-        write_features(path, bag, origin)
+        write_features(path, bag, origin, (slide.width, slide.height))
         return Done(_noting(count(len(bag.patches), "patch"), bag.unreadable), not bag.unreadable)
 
     def _is_current(self, path: Path, slide: Slide) -> bool:

@@ -1,13 +1,16 @@
 """A model's card: all that is known about it, short of its weights."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
 from mil_viewer.catalog.encoder_spec import EncoderSpec, Record
+from mil_viewer.catalog.published import ENCODERS
 
 FORMAT_VERSION = 1
 RESEARCH_NOTICE = "Research use only"
+PROGRAM_AGGREGATOR, MODULE_AGGREGATOR = "torchscript", "module"
+Task = Literal["softmax", "sigmoid"]
 
 
 class AggregatorSpec(Record):
@@ -15,7 +18,10 @@ class AggregatorSpec(Record):
     feature_width: int = Field(ge=1, le=65_536)
     hidden_width: int = Field(default=512, ge=1, le=8192)
     attention_width: int = Field(default=128, ge=1, le=8192)
+    gated: bool = True
     dropout: float = Field(default=0.25, ge=0, lt=1)
+    options: dict[str, bool | int | float] = Field(default_factory=dict)
+    """What is particular to one aggregator."""
 
 
 class Calibration(Record):
@@ -37,9 +43,11 @@ class ModelCard(Record):
     format_version: int = FORMAT_VERSION
     name: str
     tissue: str
+    task: Task = "softmax"
     classes: tuple[str, ...] = Field(min_length=2)
     negative_class: str | None = None
-    patch_um: float = Field(gt=0)
+    patch_um: float | None = Field(gt=0)
+    """None for a model of feature files that did not say."""
     encoder: EncoderSpec
     aggregator: AggregatorSpec
     familiarity_width: int | None = Field(default=None, ge=1, le=65_536)
@@ -64,6 +72,11 @@ class ModelCard(Record):
     @property
     def temperature(self) -> float:
         return self.calibration.temperature if self.calibration else 1.0
+
+    @property
+    def runs_code(self) -> bool:
+        encoder = ENCODERS.get(self.encoder.name)
+        return self.aggregator.name == PROGRAM_AGGREGATOR or bool(encoder and encoder.is_program)
 
     @property
     def positive_classes(self) -> list[int]:

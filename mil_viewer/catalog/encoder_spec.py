@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 Precision = Literal["auto", "float32"]
+UNKNOWN_ENCODER = "unknown"
+USUAL_INPUT_PX = 224
 
 
 class Record(BaseModel):
@@ -19,13 +21,18 @@ class Record(BaseModel):
 
 class EncoderSpec(Record):
     name: str
-    library: Literal["timm", "transformers"] = "timm"
-    architecture: str
-    """The name that the library builds the network from."""
+    library: Literal["timm", "transformers", "torchscript"] = "timm"
+    architecture: str = ""
+    """The name that the library builds the network from; empty if only `name` is known."""
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
     stages: tuple[int, ...] | None = None
-    """Feature maps to average and join; None takes the network's own pooling."""
-    input_px: int = Field(ge=16, le=2048)
+    """Feature maps to average and join."""
+    tokens: Literal["class", "class+mean"] | None = None
+    """Of a timm transformer. With neither this nor `stages`, the network's own pooling applies."""
+    input_px: int = Field(default=USUAL_INPUT_PX, ge=16, le=2048)
+    interpolation: Literal["bilinear", "bicubic"] = "bilinear"
+    crop: float = Field(default=1, gt=0.5, le=1)
+    """The share of a patch's side that the network sees."""
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
     std: tuple[float, float, float] = (0.229, 0.224, 0.225)
     source: str = ""
@@ -38,3 +45,13 @@ class EncoderSpec(Record):
     def key(self) -> str:
         """Equal for two encoders that compute the same features."""
         return self.digest("name", "source", "embedded")
+
+    @property
+    def is_only_named(self) -> bool:
+        """As in another tool's file, or a model imported without its encoder's weights."""
+        return not self.architecture
+
+    def contradicts(self, other: "EncoderSpec") -> bool:
+        if self.is_only_named or other.is_only_named:
+            return UNKNOWN_ENCODER not in (self.name, other.name) and self.name != other.name
+        return self.key != other.key

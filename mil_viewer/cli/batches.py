@@ -21,6 +21,7 @@ def run_aloud(
     scheduler: str | None,
     mpp: float | None,
     ignore_review: bool,
+    companions: Mapping[str, Path | Exception] | None = None,
 ) -> Outcomes:
     """Return the outcomes in the slides' own order."""
     from mil_viewer.analysis.batch import run_batch
@@ -30,7 +31,13 @@ def run_aloud(
     with open_executor(device, scheduler, len(slides)) as executor, progress_bar("Slides") as show:
         on_share = show if console.is_terminal else None
         for slide_id, outcome in run_batch(
-            task, slides, executor, mpp=mpp, ignore_review=ignore_review, on_share=on_share
+            task,
+            slides,
+            executor,
+            mpp=mpp,
+            ignore_review=ignore_review,
+            companions=companions,
+            on_share=on_share,
         ):
             outcomes[slide_id] = outcome
             failed = isinstance(outcome, Exception)

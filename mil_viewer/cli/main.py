@@ -8,6 +8,7 @@ import typer
 from mil_viewer.cli import demo, evaluate, extract, info, predict, report, snapshot, train, view
 from mil_viewer.cli.annotations import annotations
 from mil_viewer.cli.messages import console, explain_failure
+from mil_viewer.cli.models import models
 from mil_viewer.errors import MilViewerError
 
 COMMANDS = (
@@ -33,11 +34,12 @@ app = typer.Typer(
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(annotations, name="annotations")
+app.add_typer(models, name="models")
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    known = {"-h", "--help", "annotations", *(command.__name__ for command in COMMANDS)}
+    known = {"-h", "--help", "annotations", "models", *(command.__name__ for command in COMMANDS)}
     if not arguments or arguments[0] not in known:
         arguments = ["view", *arguments]
     logging.basicConfig(format="%(message)s")

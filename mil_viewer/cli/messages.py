@@ -1,5 +1,6 @@
 """Progress and messages, which go to stderr."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -31,6 +32,16 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     ) as bar:
         task = bar.add_task(title, total=1)
         yield lambda share: bar.update(task, completed=share)
+
+
+@contextmanager
+def downloading(events: bool) -> Iterator[Callable[[float], None]]:
+    with progress_bar("Downloading") as show:
+        yield (lambda share: print_event({"event": "share", "share": share})) if events else show
+
+
+def print_event(event: dict[str, Any]) -> None:
+    print(json.dumps(event), flush=True)
 
 
 def narrate(event: dict[str, Any]) -> None:

@@ -5,9 +5,19 @@ from typing import Annotated, Literal
 
 import typer
 
-DEFAULT_MODEL = "lymph-node"
-
-Model = Annotated[str, typer.Option("--model", help="A model's name, or its file.")]
+Model = Annotated[
+    str | None,
+    typer.Option("--model", help="A model's name, or its file.", show_default="see `models list`"),
+]
+StoredFeatures = Annotated[
+    Path | None,
+    typer.Option("--features", help="Take features from this folder's files, and encode nothing."),
+]
+Events = Annotated[bool, typer.Option("--events", help="Print progress as JSON lines.")]
+NegativeClass = Annotated[
+    str | None, typer.Option(help="The class with no lesion, or none.", show_default="by name")
+]
+Tissue = Annotated[str | None, typer.Option(help="What the model is for, in words.")]
 Mpp = Annotated[
     float | None,
     typer.Option(
@@ -35,7 +45,7 @@ Encoder = Annotated[
     str | None,
     typer.Option(
         "--encoder",
-        help="resnet50-trunc, lymph-node, a timm or Hugging Face name, or a folder.",
+        help="One that `models list` names, a model, a timm or Hugging Face name, or a folder.",
         show_default="resnet50-trunc",
     ),
 ]
@@ -53,7 +63,7 @@ PatchPx = Annotated[
 ]
 Table = Annotated[Path, typer.Argument(help="Labels, as CSV, TSV or xlsx.")]
 SlideFolder = Annotated[Path | None, typer.Option("--slides", help="The folder of slides.")]
-FeatureFolder = Annotated[Path | None, typer.Option("--features", help="Or what `extract` wrote.")]
+FeatureFolder = Annotated[Path | None, typer.Option("--features", help="Or of feature files.")]
 Column = Annotated[str | None, typer.Option(show_default="found by its usual names")]
 SplitFile = Annotated[Path | None, typer.Option("--split-file", help="A CLAM splits_N.csv.")]
 Truth = Annotated[

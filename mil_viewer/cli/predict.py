@@ -5,13 +5,19 @@ import typer
 
 from mil_viewer.cli import options
 from mil_viewer.cli.batches import finish, run_aloud
-from mil_viewer.cli.messages import explain_failure
+from mil_viewer.cli.messages import console, explain_failure
 
 
 def predict(
-    inputs: options.Slides,
     out: Annotated[Path, typer.Option(help="The folder for the tables.")],
-    model: options.Model = options.DEFAULT_MODEL,
+    inputs: Annotated[
+        list[Path] | None, typer.Argument(metavar="SLIDE|FOLDER...", help="Or feature files.")
+    ] = None,
+    model: options.Model = None,
+    features: options.StoredFeatures = None,
+    coords: Annotated[
+        Path | None, typer.Option(help="A CLAM or TRIDENT patch file, or a folder of them.")
+    ] = None,
     mpp: options.Mpp = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
@@ -19,17 +25,24 @@ def predict(
     ignore_review: options.IgnoreReview = False,
 ) -> None:
     """Write each slide's prediction, and each patch's values, as CSV."""
+    if not inputs and features is None:
+        raise typer.BadParameter("give slides, or --features", param_hint="SLIDE|FOLDER")
+    if features and coords:
+        raise typer.BadParameter("feature files have their own", param_hint="--coords")
     from mil_viewer.catalog.library import find_model, read_card
+    from mil_viewer.cohort.feature_folder import FeatureFolder, find_slides_or_features
     from mil_viewer.explain import tables
-    from mil_viewer.slide.discovery import find_slides
 
-    slides, path = find_slides(inputs), find_model(model).absolute()
+    slides = find_slides_or_features(inputs or [Path(str(features))])
+    given, path = features or coords, find_model(model).absolute()
+    paired = FeatureFolder(given, holds_patches=bool(coords)).pair(slides) if given else {}
     card = read_card(path)
     out.mkdir(parents=True, exist_ok=True)
+    console.print(f"Model: {card.name}")
     from mil_viewer.analysis.tasks import Predict
 
-    task = Predict(path, card.digest(), out.absolute(), precision, device)
-    outcomes = run_aloud(task, slides, device, scheduler, mpp, ignore_review)
+    task = Predict(path, card.digest(), out.absolute(), precision, device, bool(coords))
+    outcomes = run_aloud(task, slides, device, scheduler, mpp, ignore_review, paired)
     rows = (
         tables.failure_row(slide_id, explain_failure(outcome))
         if isinstance(outcome, Exception)

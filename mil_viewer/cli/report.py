@@ -13,7 +13,8 @@ from mil_viewer.errors import MilViewerError
 def report(
     path: Annotated[Path, typer.Argument(metavar="SLIDE")],
     out: Annotated[Path, typer.Option(help="A .pdf file.")],
-    model: options.Model = options.DEFAULT_MODEL,
+    model: options.Model = None,
+    features: options.StoredFeatures = None,
     show_name: options.ShowName = False,
     mpp: options.Mpp = None,
     device: options.Device = None,
@@ -30,7 +31,7 @@ def report(
     from mil_viewer.ui.export.report import Report
 
     with open_slide(path, mpp=mpp, ignore_review=ignore_review) as slide:
-        result = result_for(slide, model, device, precision)
+        result = result_for(slide, model, features, device, precision)
         review = Review() if ignore_review else ReviewFile(slide.fingerprint).load()
         start_qt()
         Report(slide, slide.title(show_name), result, review).write(out)

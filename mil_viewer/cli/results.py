@@ -1,5 +1,6 @@
 """Get one slide's result: from the cache, without torch, if it is there."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from mil_viewer.cli.messages import progress_bar
@@ -10,12 +11,18 @@ if TYPE_CHECKING:
 
 
 def result_for(
-    slide: "Slide", model: str, device: str | None, precision: Literal["auto", "float32"]
+    slide: "Slide",
+    model: str | None,
+    features: Path | None,
+    device: str | None,
+    precision: Literal["auto", "float32"],
 ) -> "Result":
     from mil_viewer.analysis.plan import plan_analysis
     from mil_viewer.catalog.library import find_model, read_card
+    from mil_viewer.cohort.feature_folder import file_for_slide
 
-    plan = plan_analysis(slide, read_card(find_model(model)), precision)
+    card = read_card(find_model(model))
+    plan = plan_analysis(slide, card, precision, features=file_for_slide(features, slide.path))
     if cached := plan.results.load():
         return cached
     from mil_viewer.analysis.pipeline import carry_out

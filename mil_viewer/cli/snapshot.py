@@ -23,7 +23,8 @@ def snapshot(
     ] = None,
     width: Annotated[int, typer.Option(min=200, help="Of the picture, in pixels.")] = 2000,
     smooth: Annotated[bool, typer.Option("--smooth", help="Blend between patches.")] = False,
-    model: options.Model = options.DEFAULT_MODEL,
+    model: options.Model = None,
+    features: options.StoredFeatures = None,
     show_name: options.ShowName = False,
     mpp: options.Mpp = None,
     device: options.Device = None,
@@ -52,7 +53,7 @@ def snapshot(
         tissue = detect_tissue(slide) if layer == "tissue" else None
         result, class_index = None, 0
         if layer in MEASURES:
-            result = result_for(slide, model, device, precision)
+            result = result_for(slide, model, features, device, precision)
             class_index = card.classes.index(class_name) if class_name else result.class_of_interest
         style = HeatmapStyle(Layer(layer), class_index, smooth=smooth)
         shapes = [] if ignore_review else [*ReviewFile(slide.fingerprint).load().shapes.values()]

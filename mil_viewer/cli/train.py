@@ -1,11 +1,10 @@
-import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from mil_viewer.cli import options
-from mil_viewer.cli.messages import console, narrate
+from mil_viewer.cli.messages import console, narrate, print_event
 
 Count = Annotated[int | None, typer.Option(min=1)]
 
@@ -32,10 +31,8 @@ def train(
     by_site: Annotated[bool, typer.Option("--by-site", help="Keep each site in one part.")] = False,
     folds: Annotated[int | None, typer.Option(min=2, help="Cross-validate first.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 0,
-    negative_class: Annotated[
-        str | None, typer.Option(help="The class with no lesion, or none.", show_default="by name")
-    ] = None,
-    tissue: Annotated[str | None, typer.Option(help="What the model is for, in words.")] = None,
+    negative_class: options.NegativeClass = None,
+    tissue: options.Tissue = None,
     truth: options.Truth = None,
     importance: Annotated[
         Literal["shapley", "approximate", "attention", "random"],
@@ -58,7 +55,7 @@ def train(
     precision: options.Precision = "auto",
     scheduler: options.Scheduler = None,
     ignore_review: options.IgnoreReview = False,
-    events: Annotated[bool, typer.Option("--events", help="Print progress as JSON lines.")] = False,
+    events: options.Events = False,
 ) -> None:
     """Train a model from slide labels. Run it again to resume."""
     from mil_viewer.cohort.columns import ColumnChoices
@@ -95,12 +92,8 @@ def train(
     )
     resources = Resources(device, precision, scheduler, mpp, ignore_review)
     order = Order(source, out, settings, resources, encoder, patch_um, patch_px, tissue, truth)
-    report = _print_event if events else narrate
+    report = print_event if events else narrate
     metrics = run_training(study, order, report)[1]
     report({"event": "done", "text": "\n".join(describe_metrics(metrics)), "metrics": metrics})
     console.print(f"Wrote {out}, and its figures beside it.")
     raise typer.Exit(int(bool(metrics["failed"])))
-
-
-def _print_event(event: dict[str, Any]) -> None:
-    print(json.dumps(event), flush=True)

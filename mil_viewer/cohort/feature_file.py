@@ -10,9 +10,7 @@ import numpy as np
 from mil_viewer.catalog.encoder_spec import EncoderSpec, Precision, Record
 from mil_viewer.cohort.bag import Bag
 from mil_viewer.errors import MilViewerError
-from mil_viewer.slide.discovery import name_files
 from mil_viewer.slide.geometry import Rect
-from mil_viewer.slide.patches import Patches
 from mil_viewer.slide.regions import NO_EDITS, Edits
 from mil_viewer.slide.scale import MPP_AT_1X
 from mil_viewer.store.atomic import replacing
@@ -32,9 +30,8 @@ class Recipe(Record):
     patch_um: float
 
     def matches(self, other: "Recipe") -> bool:
-        return (
-            self.encoder.key == other.encoder.key and abs(self.patch_um / other.patch_um - 1) < 1e-3
-        )
+        is_same_size = abs(self.patch_um / other.patch_um - 1) < 1e-3
+        return is_same_size and not self.encoder.contradicts(other.encoder)
 
     def __str__(self) -> str:
         return f"{self.encoder.name} on {self.patch_um:.4g} µm at {self.encoder.input_px} px"
@@ -52,20 +49,13 @@ class Origin(Record):
     edits: Edits = NO_EDITS
 
 
-def find_feature_files(folder: Path) -> dict[str, Path]:
-    paths = sorted(path for path in folder.rglob("*.h5") if not path.name.startswith("."))
-    if not paths:
-        raise FeatureError(f"The folder {folder} holds no feature files (.h5).")
-    return name_files(paths)
-
-
-def write_features(path: Path, bag: Bag, origin: Origin) -> None:
+def write_features(path: Path, bag: Bag, origin: Origin, slide_size: tuple[int, int]) -> None:
     recipe, size = origin.recipe, bag.patches.size
     with replacing(path) as scratch, h5py.File(scratch, "w") as file:
         file.attrs[ORIGIN_KEY] = origin.model_dump_json()
         # CLAM hands the array to its model as it is, so it must be float32.
         features = file.create_dataset("features", data=bag.features, dtype=np.float32)
-        features.attrs["encoder"] = recipe.encoder.name
+        features.attrs.update(encoder=recipe.encoder.name, name=path.stem)
         coords = file.create_dataset("coords", data=bag.patches.coords, dtype=np.int64)
         coords.attrs.update(
             patch_size=size,
@@ -75,27 +65,20 @@ def write_features(path: Path, bag: Bag, origin: Origin) -> None:
             level0_magnification=MPP_AT_1X / origin.mpp,
             target_magnification=MPP_AT_1X / origin.mpp,
             overlap=0,
+            name=path.stem,
+            level_dim=slide_size,
+            downsampled_level_dim=slide_size,
+            level0_width=slide_size[0],
+            level0_height=slide_size[1],
         )
 
 
 def read_origin(path: Path) -> Origin:
-    with _opened(path) as file:
-        return _origin(path, file)
+    with opened(path) as file:
+        return origin_in(path, file)
 
 
-def read_bag(path: Path) -> Bag:
-    with _opened(path) as file:
-        features, coords = file["features"][()], file["coords"]
-        patches = Patches(coords[()], int(coords.attrs["patch_size_level0"]))
-        origin = _origin(path, file)
-    if features.ndim != 2 or len(features) != len(patches) or len(features) == 0:
-        raise FeatureError(f"{path.name} does not hold one row of features for each patch.")
-    if not np.isfinite(features).all():
-        raise FeatureError(f"{path.name} holds features that are not numbers.")
-    return Bag(features, patches, origin.unreadable, origin.edits)
-
-
-def _origin(path: Path, file: h5py.File) -> Origin:
+def origin_in(path: Path, file: h5py.File) -> Origin:
     if ORIGIN_KEY not in file.attrs:
         raise FeatureError(f"{path.name} was not written by `mil-viewer extract`.")
     origin = Origin.model_validate_json(file.attrs[ORIGIN_KEY])
@@ -105,12 +88,12 @@ def _origin(path: Path, file: h5py.File) -> Origin:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[h5py.File]:
+def opened(path: Path) -> Iterator[h5py.File]:
     try:
         # Files are never changed in place, and network file systems often lack HDF5's locks.
         with h5py.File(path, "r", locking=False) as file:
             yield file
     except (FileNotFoundError, PermissionError) as error:
         raise FeatureError(f"{path.name} is missing, or may not be read.") from error
-    except (OSError, KeyError, ValueError) as error:
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
         raise FeatureError(f"{path.name} is not a feature file, or is damaged.") from error

@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from mil_viewer.cohort.columns import ColumnChoices, find_columns
-from mil_viewer.cohort.table import HeaderError, Table, TableError, plain, read_table
+from mil_viewer.cohort.table import HeaderError, Table, TableError, list_names, plain, read_table
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "?", "[not available]"}
 NEGATIVE_NAMES = {
     *("normal", "normaltissue", "negative", "neg", "benign", "healthy", "control"),
-    *("notumor", "notumour", "nontumor", "nontumour"),
+    *("notumor", "notumour", "nontumor", "nontumour", "nometastasis"),
 }
+NO_NEGATIVE = "none"
 NEGATIVE_OF_TWO = {"0", "no", "false", "none", "absent"}
 """Of more classes, "0" is as likely to be just the first."""
 
@@ -88,6 +89,15 @@ def usual_negative(classes: Iterable[str]) -> str | None:
     names = NEGATIVE_NAMES | (NEGATIVE_OF_TWO if len(classes) == 2 else set())
     found = [name for name in classes if plain(name) in names]
     return found[0] if len(found) == 1 else None
+
+
+def choose_negative(classes: Sequence[str], chosen: str | None) -> str | None:
+    if chosen is None:
+        return usual_negative(classes)
+    found = next((name for name in classes if label_key(name) == label_key(chosen)), None)
+    if found is None and label_key(chosen) != NO_NEGATIVE:
+        raise TableError(f"There is no class “{chosen}”; the classes are {list_names(classes)}.")
+    return found
 
 
 def _one_spelling(labels: list[str]) -> list[str]:

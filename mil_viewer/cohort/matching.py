@@ -11,7 +11,9 @@ from mil_viewer.cohort.labels import LabelRow, LabelTable, Part
 from mil_viewer.cohort.table import TableError, list_names
 from mil_viewer.slide.discovery import LISTED_SUFFIXES
 
-_EXTENSIONS = "|".join(re.escape(suffix) for suffix in (*LISTED_SUFFIXES, ".h5", ".pt"))
+_EXTENSIONS = "|".join(
+    re.escape(suffix) for suffix in (*LISTED_SUFFIXES, ".h5", ".hdf5", ".pt", ".pth")
+)
 _EXTENSION = re.compile(rf"(\.ome)?({_EXTENSIONS})$")
 _TCGA = re.compile(r"tcga-(?P<site>\w{2})-\w{4}", re.IGNORECASE)
 _CAMELYON17 = re.compile(r"patient_\d+(?=_node_\d)", re.IGNORECASE)

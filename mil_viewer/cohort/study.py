@@ -6,15 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mil_viewer.cohort.columns import ColumnChoices
-from mil_viewer.cohort.feature_file import find_feature_files
-from mil_viewer.cohort.labels import LabelRow, Part, label_key, read_labels, usual_negative
+from mil_viewer.cohort.feature_folder import find_feature_files
+from mil_viewer.cohort.labels import (
+    NO_NEGATIVE,
+    LabelRow,
+    Part,
+    choose_negative,
+    label_key,
+    read_labels,
+)
 from mil_viewer.cohort.matching import Cohort, match_cohort
 from mil_viewer.cohort.splits import Split, apply_split_file, cross_validation, split_cohort
 from mil_viewer.cohort.table import TableError, list_names
 from mil_viewer.errors import MilViewerError
 from mil_viewer.slide.discovery import find_slides
-
-NO_NEGATIVE = "none"
 
 
 @dataclass(frozen=True)
@@ -66,20 +71,11 @@ def design_study(source: Source, seed: int, folds: int | None, negative_class: s
     labels = sorted({entry.label for entry in cohort.entries}, key=label_key)
     if len(labels) < 2:
         raise TableError(f"Training needs two classes, and every matched slide is {labels[0]}.")
-    negative = _negative(labels, negative_class)
+    negative = choose_negative(labels, negative_class)
     classes = tuple(sorted(labels, key=lambda label: label != negative))
     split = split_cohort(cohort.entries, seed, by_site=by_site, hold_out=not folds)
     fold_splits = cross_validation(split, folds, seed, by_site=by_site) if folds else []
     return Study(cohort, classes, negative, split, fold_splits)
-
-
-def _negative(labels: list[str], chosen: str | None) -> str | None:
-    if chosen is None:
-        return usual_negative(labels)
-    found = next((label for label in labels if label_key(label) == label_key(chosen)), None)
-    if found is None and label_key(chosen) != NO_NEGATIVE:
-        raise TableError(f"There is no class “{chosen}”; the classes are {list_names(labels)}.")
-    return found
 
 
 def count_table(study: Study) -> list[list[str]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mil_viewer.arrays import Floats, Mask
-from mil_viewer.explain.layers import MEASURES, Layer, measure
+from mil_viewer.explain.layers import Layer, measure, measures_of
 from mil_viewer.explain.result import Result
 
 
@@ -18,7 +18,7 @@ def layer_agreement(result: Result, class_index: int, inside: Mask) -> dict[Laye
     """Return nothing unless some patches are inside and some are not."""
     if inside.all() or not inside.any():
         return {}
-    values = {layer: measure(result, layer, class_index) for layer in MEASURES}
+    values = {layer: measure(result, layer, class_index) for layer in measures_of(result)}
     return {
         layer: Agreement(binary_auc(inside, each), average_precision(inside, each))
         for layer, each in values.items()

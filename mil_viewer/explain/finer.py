@@ -7,8 +7,9 @@ import numpy as np
 
 from mil_viewer.arrays import Floats, Ints
 from mil_viewer.explain.layers import Layer
+from mil_viewer.explain.pooling import attention_columns, explained, probabilities
 from mil_viewer.explain.result import Result
-from mil_viewer.explain.shapley import class_contrasts, shapley_lines, softmax
+from mil_viewer.explain.shapley import shapley_lines
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.slide.patches import Patches
 
@@ -24,8 +25,11 @@ def overlapping_patches(result: Result, view: Rect) -> Patches | None:
         return None
     around = result.patches[result.patches.touching(view.grown(size / 2))]
     shifts = np.rint((np.indices((STEPS, STEPS)).reshape(2, -1).T - STEPS // 2) * size / STEPS)
-    coords = (around.coords[:, None] + shifts.astype(int)).reshape(-1, 2)
-    shifted = Patches(coords[(coords >= 0).all(axis=1)], size)
+    # Another tool's patches may be off the lattice that the finer map is drawn on.
+    corners = np.rint(np.rint(around.coords * STEPS / size) * size / STEPS)
+    coords = (corners[:, None] + shifts).reshape(-1, 2)
+    cells = np.unique(np.rint(coords[(coords >= 0).all(axis=1)] * STEPS / size), axis=0)
+    shifted = Patches(np.rint(cells * size / STEPS).astype(np.int64), size)
     return shifted[np.argsort(shifted.keys())]
 
 
@@ -36,20 +40,20 @@ class FinerMap:
     cells: Ints
     """(N, 2) row and column of the cell at each overlapping patch's centre."""
     values: dict[Layer, Floats]
-    """(N, C) for each measure, on the slide's own scales."""
+    """(N, C) for each measure that a patch has outside the bag, on the slide's own scales."""
 
     @classmethod
-    def of(cls, result: Result, patches: Patches, logits: Floats, scores: Floats) -> "FinerMap":
+    def of(
+        cls, result: Result, patches: Patches, logits: Floats | None, scores: Floats
+    ) -> "FinerMap":
         size, pitch = patches.size, patches.size / STEPS
         cells = ((patches.coords + size / 2) // pitch).astype(int)
         low = cells.min(axis=0) // STEPS * STEPS
         columns, rows = (cells.max(axis=0) - low + 1).tolist()
         extent = Rect(low[0] * pitch, low[1] * pitch, columns * pitch, rows * pitch)
-        values = {
-            Layer.PROBABILITY: softmax(scores.astype(np.float64) / result.card.temperature),
-            Layer.ATTENTION: _attention(result, logits)[:, None].repeat(scores.shape[1], axis=1),
-            Layer.SHAPLEY: _shapley(result, logits, class_contrasts(scores)),
-        }
+        values = {Layer.PROBABILITY: probabilities(result.card, scores)}
+        if result.pooling == "attention":
+            values |= _attended(result, logits, scores)
         return cls(extent, (rows, columns), (cells - low)[:, ::-1], values)
 
     def raster(self, layer: Layer, class_index: int) -> Floats:
@@ -62,18 +66,21 @@ class FinerMap:
         return np.asarray(np.where(counts > 0, total / np.maximum(weight, 1), np.nan))
 
 
-def _attention(result: Result, logits: Floats) -> Floats:
-    top = result.attention_logits.argmax()
-    relative = np.exp(logits.astype(np.float64) - result.attention_logits[top])
-    return np.asarray(relative * result.attention[top] * len(result.patches))
-
-
-def _shapley(result: Result, logits: Floats, contrasts: Floats) -> Floats:
-    """Give each patch the value that a member of the bag with its attention and score has."""
-    bag_logits = result.attention_logits.astype(np.float64)
-    slopes, intercepts = shapley_lines(
-        bag_logits, class_contrasts(result.scores.astype(np.float64))
+def _attended(result: Result, logits: Floats | None, scores: Floats) -> dict[Layer, Floats]:
+    """Give each patch the values that a member of the bag with its attention and scores has."""
+    own, bag = (
+        np.broadcast_to(attention_columns(each, len(table)), table.shape)
+        for each, table in ((logits, scores), (result.attention_logits, result.scores))
     )
-    order = np.argsort(bag_logits)
-    slope, *rest = (np.interp(logits, bag_logits[order], v[order]) for v in (slopes, *intercepts.T))
-    return np.asarray(slope[:, None] * contrasts + np.column_stack(rest))
+    shapley = np.empty(scores.shape)
+    for index, bag_logits in enumerate(bag.T):
+        slopes, intercepts = shapley_lines(bag_logits, result.scores[:, [index]].astype(np.float64))
+        order = np.argsort(bag_logits)
+        slope, intercept = (
+            np.interp(own[:, index], bag_logits[order], each[order])
+            for each in (slopes, intercepts[:, 0])
+        )
+        shapley[:, index] = slope * scores[:, index] + intercept
+    top = bag.max(axis=0)
+    attention = np.exp(own - top) / np.exp(bag - top).mean(axis=0)
+    return {Layer.SHAPLEY: explained(result.card, shapley), Layer.ATTENTION: attention}

@@ -79,7 +79,7 @@ def result_heatmap(result: Result, style: HeatmapStyle) -> Heatmap:
     values = measure(result, style.layer, style.class_index)
     colours = _faded_colours(values, result.patch_probabilities[:, style.class_index], scale, style)
     rgba = _patch_raster(colours, result)
-    rgba = _smoothed(rgba) if style.smooth else rgba
+    rgba = _smoothed(rgba, result.patch_map.steps) if style.smooth else rgba
     return Heatmap(rgba, result.patch_map.extent, style.smooth, _legend(scale, style))
 
 
@@ -140,8 +140,8 @@ def _raster(colours: Pixels, indices: np.ndarray) -> Pixels:
     return np.asarray(packed[..., None].view(np.uint8))
 
 
-def _smoothed(rgba: Pixels) -> Pixels:
+def _smoothed(rgba: Pixels, steps: int = 1) -> Pixels:
     """Round off the diamonds that the painter's bilinear scaling would make by itself."""
     factor = min(max(SMOOTH_RASTER_PX // max(rgba.shape), 1), 6)
     larger = cv2.resize(rgba, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)
-    return np.asarray(cv2.GaussianBlur(larger, (0, 0), 0.42 * factor))
+    return np.asarray(cv2.GaussianBlur(larger, (0, 0), 0.42 * factor * steps))

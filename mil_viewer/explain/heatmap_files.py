@@ -7,7 +7,8 @@ import tifffile
 
 from mil_viewer.catalog.card import RESEARCH_NOTICE
 from mil_viewer.errors import MilViewerError
-from mil_viewer.explain.layers import MEASURES, Layer, layer_title, measure
+from mil_viewer.explain.layers import layer_title, measure, measures_of
+from mil_viewer.explain.patch_map import cover
 from mil_viewer.explain.result import Result
 from mil_viewer.review.exchange import write_geojson
 from mil_viewer.slide.slide import Slide
@@ -57,10 +58,9 @@ def _write_geojson(path: Path, result: Result, slide: Slide) -> None:
 def _write_tiff(path: Path, result: Result, slide: Slide) -> None:
     """Write one float channel a layer, from level-0 (0, 0), with NaN where there is no patch."""
     columns, size = _columns(result), result.patches.size
-    cells = np.full((len(columns), -(-slide.height // size), -(-slide.width // size)), np.nan, "f4")
-    column, row = (result.patches.coords // size).T
-    cells[:, row, column] = list(columns.values())
-    levels = [cells.repeat(CELL_PX, axis=1).repeat(CELL_PX, axis=2)]
+    shape = (CELL_PX * -(-slide.height // size), CELL_PX * -(-slide.width // size))
+    values = np.pad(np.array([*columns.values()], "f4"), ((0, 0), (0, 1)), constant_values=np.nan)
+    levels = [values[:, cover(result.patches, CELL_PX, shape)]]
     while len(levels) <= 2 or max(levels[-1].shape[1:]) > TILE_PX:
         levels.append(levels[-1][:, ::2, ::2])
     pixel_um = size * (slide.mpp or 1) / CELL_PX
@@ -88,12 +88,12 @@ def _write_tiff(path: Path, result: Result, slide: Slide) -> None:
 def _columns(result: Result) -> dict[str, np.ndarray]:
     return {
         layer_title(result, layer, index): measure(result, layer, index)
-        for layer in MEASURES
-        for index in range(1 if layer is Layer.ATTENTION else len(result.card.classes))
+        for layer in measures_of(result)
+        for index in range(len(result.card.classes))
     }
 
 
 def _about(result: Result) -> str:
     verdict = result.verdict
-    parts = (f"Model: {result.card.name}", verdict.provisional, verdict.edited, RESEARCH_NOTICE)
+    parts = (f"Model: {result.card.name}", *verdict.caveats, RESEARCH_NOTICE)
     return "; ".join(filter(None, parts))

@@ -8,11 +8,13 @@ from enum import StrEnum
 import numpy as np
 
 from mil_viewer.arrays import Floats
+from mil_viewer.errors import MilViewerError
 from mil_viewer.explain.result import Result
 
 SHAPLEY_RANGE = 100.0
 """The scale is linear up to 1/100 of the slide's largest value, and logarithmic beyond."""
 LEAST_ATTENTION = 0.1
+NO_ATTENTION = "This model does not weigh patches by attention, so it has no such map."
 
 
 class Layer(StrEnum):
@@ -40,22 +42,33 @@ class ColourScale:
     is_signed: bool = False
 
 
+def measures_of(result: Result) -> tuple[Layer, ...]:
+    has_attention = result.attention_logits is not None
+    return tuple(layer for layer in MEASURES if has_attention or layer is not Layer.ATTENTION)
+
+
 def measure(result: Result, layer: Layer, class_index: int) -> Floats:
     """Return each patch's value. Attention is given as a multiple of an even share."""
     if layer is Layer.SIMILARITY:
         return np.zeros(len(result.patches)) if result.similarity is None else result.similarity
     if layer is Layer.ATTENTION:
-        return result.attention * len(result.patches)
+        if result.class_attention is None:
+            raise MilViewerError(NO_ATTENTION)
+        return result.class_attention[:, class_index] * len(result.patches)
     return (result.shapley if layer is Layer.SHAPLEY else result.patch_probabilities)[
         :, class_index
     ]
 
 
+def shapley_name(result: Result) -> str:
+    return "Shapley value" if result.shapley_error is None else "Estimated Shapley value"
+
+
 def layer_title(result: Result, layer: Layer, class_index: int) -> str:
     name = result.card.classes[class_index]
     titles = {
-        Layer.SHAPLEY: f"Shapley value for {name}",
-        Layer.ATTENTION: "Attention",
+        Layer.SHAPLEY: f"{shapley_name(result)} for {name}",
+        Layer.ATTENTION: f"Attention for {name}" if result.attends_per_class else "Attention",
         Layer.SIMILARITY: "Similarity to the chosen patch",
     }
     return titles.get(layer, f"Probability of {name}")
@@ -83,7 +96,14 @@ def colour_scale(result: Result, layer: Layer, class_index: int, by_rank: bool) 
     if layer is Layer.SIMILARITY:
         return ColourScale(title, "cosine", lambda v: v.clip(0, 1), "{:.2f}".format)
     if layer is Layer.SHAPLEY:
-        unit = "log-odds" if len(result.card.classes) == 2 else "logits"
+        unit = (
+            "logits"
+            if result.card.task == "softmax" and len(result.card.classes) > 2
+            else "log-odds"
+        )
+        if result.shapley_error is not None and result.is_complete:
+            error = result.shapley_error[np.abs(values).argmax(), class_index]
+            unit += f"; the largest ±{_two_digits(error)}" if error > 0 else ""
         knee, reach = (np.abs(values).max() or 1) / SHAPLEY_RANGE, math.asinh(SHAPLEY_RANGE)
         return ColourScale(
             title,

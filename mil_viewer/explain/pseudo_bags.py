@@ -5,7 +5,6 @@ from typing import Literal
 import numpy as np
 
 from mil_viewer.arrays import Floats, Ints
-from mil_viewer.explain.shapley import class_contrasts, shapley_values
 
 Importance = Literal["shapley", "approximate", "attention", "random"]
 
@@ -19,11 +18,6 @@ def deal(order: Ints, bags: int) -> Ints:
 
 def descending(values: Floats) -> Ints:
     return np.argsort(-values, kind="stable")
-
-
-def shapley_order(attention_logits: Floats, scores: Floats, class_index: int) -> Ints:
-    contrast = class_contrasts(scores)[:, class_index, None]
-    return descending(shapley_values(attention_logits, contrast)[:, 0])
 
 
 def approximate_order(

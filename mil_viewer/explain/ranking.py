@@ -26,10 +26,10 @@ def rank_of(values: Floats, index: int) -> int:
 
 def describe_ranking(result: Result, layer: Layer, class_index: int, against: bool = False) -> str:
     title = layer_title(result, layer, class_index)
-    title = title if layer is Layer.SHAPLEY else title[0].lower() + title[1:]
+    title = title if title.startswith("Shapley") else title[0].lower() + title[1:]
     return f"Numbered: the patches with the {'lowest' if against else 'highest'} {title}."
 
 
-def attention_concentration(result: Result) -> Floats:
+def attention_concentration(attention: Floats) -> Floats:
     """Return the share of all attention that the top 1, 2, 3… patches hold."""
-    return np.sort(result.attention)[::-1].cumsum()
+    return np.sort(attention)[::-1].cumsum()

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from mil_viewer.arrays import Floats, Ints, Mask
+from mil_viewer.arrays import Floats, Mask
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.explain.findings import Finding, find_lesions
 from mil_viewer.explain.patch_map import PatchMap
+from mil_viewer.explain.pooling import Pooling, pooled, probabilities
 from mil_viewer.explain.shapley import softmax
 from mil_viewer.explain.verdict import Verdict, judge
 from mil_viewer.slide.patches import Patches
@@ -24,7 +25,8 @@ class Result:
 
     card: ModelCard
     patches: Patches
-    attention_logits: Floats
+    attention_logits: Floats | None
+    """(N,), or (N, C) if each class has its own; None if the model has no attention."""
     scores: Floats
     """(N, C) logits of each patch alone."""
     shapley: Floats
@@ -37,6 +39,13 @@ class Result:
     edits: Edits = NO_EDITS
     similarity: Floats | None = None
     """(N,) to one patch, while the user is asking about that."""
+    notice: str = ""
+    """Where its features or patches came from, if not from the slide, and what is in doubt."""
+    pooling: Pooling = "attention"
+    whole_logits: Floats | None = None
+    """(C,), where they do not follow from the patches' by a rule."""
+    shapley_error: Floats | None = None
+    """(N, C) standard errors, where Shapley values are estimated."""
 
     @property
     def is_complete(self) -> bool:
@@ -47,18 +56,37 @@ class Result:
         return len(self.patches) / (len(self.patches) + self.pending + self.unreadable)
 
     @cached_property
-    def attention(self) -> Floats:
-        """(N,), adding up to 1."""
-        return softmax(self.attention_logits.astype(np.float64))
+    def class_attention(self) -> Floats | None:
+        """(N, C), with each column adding up to 1."""
+        if self.attention_logits is None:
+            return None
+        columns = self.attention_logits.reshape(len(self.patches), -1).astype(np.float64)
+        return np.broadcast_to(softmax(columns, axis=0), self.scores.shape)
+
+    @cached_property
+    def attention(self) -> Floats | None:
+        """(N,), adding up to 1: the mean over classes, where each has its own."""
+        return None if self.class_attention is None else self.class_attention.mean(axis=1)
+
+    @property
+    def attends_per_class(self) -> bool:
+        return self.attention_logits is not None and self.attention_logits.ndim == 2
+
+    @cached_property
+    def logits(self) -> Floats:
+        """(C,), uncalibrated, for the whole slide."""
+        if self.whole_logits is not None:
+            return self.whole_logits
+        return pooled(self.pooling, self.attention_logits, self.scores)
 
     @cached_property
     def probabilities(self) -> Floats:
         """(C,), calibrated, for the whole slide."""
-        return self.probabilities_of(slice(None))
+        return probabilities(self.card, self.logits)
 
     @cached_property
     def patch_probabilities(self) -> Floats:
-        return softmax(self.scores.astype(np.float64) / self.card.temperature)
+        return probabilities(self.card, self.scores)
 
     @property
     def likeliest_class(self) -> str:
@@ -88,7 +116,11 @@ class Result:
     def verdict(self) -> Verdict:
         return judge(self)
 
-    def probabilities_of(self, chosen: Mask | Ints | slice) -> Floats:
-        """Return what the model would predict for a slide made of these patches alone."""
-        weights = softmax(self.attention_logits[chosen].astype(np.float64))
-        return softmax(weights @ self.scores[chosen] / self.card.temperature)
+    def probabilities_of(self, chosen: Mask) -> Floats | None:
+        """Return what the model would predict for these patches alone, if a rule gives that."""
+        if chosen.all():
+            return self.probabilities
+        if self.pooling == "other" or not chosen.any():
+            return None
+        logits = None if self.attention_logits is None else self.attention_logits[chosen]
+        return probabilities(self.card, pooled(self.pooling, logits, self.scores[chosen]))

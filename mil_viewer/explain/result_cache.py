@@ -5,8 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from mil_viewer.catalog.card import ModelCard
-from mil_viewer.catalog.encoder_spec import Precision
+from mil_viewer.catalog.card import MODULE_AGGREGATOR, ModelCard
 from mil_viewer.explain.result import Result
 from mil_viewer.slide.patches import Patches
 from mil_viewer.slide.regions import Edits
@@ -15,8 +14,8 @@ from mil_viewer.store.cache_limit import mark_used
 from mil_viewer.store.folders import cache_folder
 
 EXPORTED_NAME = "result.safetensors"
-_ARRAYS = ("attention_logits", "scores", "shapley")
-_FIGURES = ("unfamiliar_share", "spread")
+_ARRAYS = ("attention_logits", "scores", "shapley", "whole_logits", "shapley_error")
+_FIGURES = ("unfamiliar_share", "spread", "pooling")
 
 
 class ResultCache:
@@ -26,25 +25,30 @@ class ResultCache:
         patches: Patches,
         edits: Edits,
         card: ModelCard,
-        precision: Precision,
+        source: str,
+        notice: str = "",
     ) -> None:
-        key = hashlib.sha256(f"{fingerprint} {patches.size} {card.digest()} {precision}".encode())
+        """`source` is the precision that patches are encoded in, or a digest of given features."""
+        self._notice = notice
+        key = hashlib.sha256(f"{fingerprint} {patches.size} {card.digest()} {source}".encode())
         key.update(patches.keys().tobytes())
         self._key = key.hexdigest()[:32]
         self._patches, self._edits, self._card = patches, edits, card
 
     def load(self) -> Result | None:
-        if (stored := read_arrays(_path(self._key))) is None:
+        # The code of a Python module can change while its weights stay the same.
+        is_code = self._card.aggregator.name == MODULE_AGGREGATOR
+        if is_code or (stored := read_arrays(_path(self._key))) is None:
             return None
         mark_used(_path(self._key))
-        fields = stored[0] | json.loads(stored[1])["figures"]
-        return Result(self._card, self._patches, edits=self._edits, **fields)
+        fields = {"attention_logits": None} | stored[0] | json.loads(stored[1])["figures"]
+        return Result(self._card, self._patches, edits=self._edits, notice=self._notice, **fields)
 
     def save(self, result: Result, path: Path | None = None) -> None:
         """Keep a result, unless it lacks patches that another try might be able to read."""
         if result.is_complete and not result.unreadable:
             figures = {name: getattr(result, name) for name in _FIGURES}
-            arrays = {name: getattr(result, name) for name in _ARRAYS}
+            arrays = {name: each for name in _ARRAYS if (each := getattr(result, name)) is not None}
             note = json.dumps({"key": self._key, "figures": figures})
             write_arrays(path or _path(self._key), arrays, note, private=path is None)
 

@@ -37,7 +37,7 @@ class Summary(Record):
             confidence=verdict.confidence,
             probabilities=dict(zip(card.classes, result.probabilities.tolist(), strict=True)),
             negative_class=card.negative_class,
-            edited=verdict.edited,
+            edited="; ".join(verdict.caveats),
         )
 
     @property

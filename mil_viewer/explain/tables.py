@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ def prediction_columns(classes: Sequence[str]) -> list[str]:
         *details,
         *edits,
         "message",
+        "notice",
     ]
 
 
@@ -35,7 +37,7 @@ def prediction_row(slide_id: str, result: Result) -> Row:
         *(slide_id, "partial" if result.unreadable else "ok"),
         *(verdict.prediction, verdict.confidence, *result.probabilities.tolist()),
         *(result.spread, result.unfamiliar_share, len(result.strong_findings)),
-        *(len(result.patches), result.unreadable, *result.edits, verdict.reason),
+        *(len(result.patches), result.unreadable, *result.edits, verdict.reason, verdict.notice),
     )
     return dict(zip(prediction_columns(result.card.classes), values, strict=True))
 
@@ -49,14 +51,30 @@ def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 
 def write_patches(path: Path, result: Result) -> None:
-    classes = result.card.classes
-    per_class = [f"{kind}_{name}" for kind in ("shapley", "probability") for name in classes]
-    values = np.column_stack([result.attention, result.shapley, result.patch_probabilities])
-    rows = (
-        [*corner, result.patches.size, *(f"{value:.9g}" for value in row)]
-        for corner, row in zip(result.patches.coords.tolist(), values.tolist(), strict=True)
+    """A cell is empty where the model has no attention, or the file gave no level-0 place."""
+    patches, blank = result.patches, np.full(len(result.patches), "")
+    places = dict(zip(("x", "y"), patches.coords.T, strict=True))
+    places["size"] = np.full(len(patches), patches.size)
+    columns: dict[str, Any] = places if patches.unit == "level0" else dict.fromkeys(places, blank)
+    columns["attention"] = blank if result.attention is None else result.attention
+    per_class = {
+        "shapley": result.shapley,
+        "probability": result.patch_probabilities,
+        "attention": result.class_attention if result.attends_per_class else None,
+        "standard_error": result.shapley_error,
+    }
+    for kind, values in per_class.items():
+        if values is not None:
+            columns |= {
+                f"{kind}_{n}": v for n, v in zip(result.card.classes, values.T, strict=True)
+            }
+    if patches.unit == "um":
+        columns |= {f"{name}_um": values for name, values in places.items()}
+    cells = (
+        map("{:.9g}".format, each.tolist()) if each.dtype.kind == "f" else each.tolist()
+        for each in columns.values()
     )
-    _write(path, ["x", "y", "size", "attention", *per_class], rows)
+    _write(path, list(columns), zip(*cells, strict=True))
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

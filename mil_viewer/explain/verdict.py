@@ -23,6 +23,13 @@ class Verdict:
     edited: str = ""
     """What the user's regions took out or added."""
 
+    notice: str = ""
+
+    @property
+    def caveats(self) -> list[str]:
+        """Whatever shows the headline shows these with it."""
+        return [each for each in (self.provisional, self.edited, self.notice) if each]
+
     @property
     def headline(self) -> str:
         if self.prediction is None:
@@ -38,11 +45,11 @@ def judge(result: "Result") -> Verdict:
     edited = " and ".join(f"{count(number, 'patch')} {verb}" for number, verb in changes if number)
     edited = edited and f"{edited} by hand"
     if doubt := _doubt(result):
-        return Verdict(None, *doubt, provisional, edited)
+        return Verdict(None, *doubt, provisional, edited, result.notice)
     word = next(w for least, w in CONFIDENCE_WORDS.items() if result.probabilities.max() >= least)
     confidence = word if result.card.calibration else UNCALIBRATED
     reason = f"{count(result.unreadable, 'patch')} could not be read." if result.unreadable else ""
-    return Verdict(result.likeliest_class, confidence, reason, provisional, edited)
+    return Verdict(result.likeliest_class, confidence, reason, provisional, edited, result.notice)
 
 
 def count(number: int, noun: str) -> str:
@@ -62,6 +69,8 @@ def _doubt(result: "Result") -> tuple[str, str] | None:
         if result.unreadable:
             reason = "A lesion could lie in the part that was not read."
             return f"{UNCERTAIN}: {count(result.unreadable, 'patch')} unreadable", reason
+    if result.card.task == "sigmoid" and (likely := int((result.probabilities > 0.5).sum())) != 1:
+        return UNCERTAIN, f"{'Several classes are' if likely else 'No class is'} likely."
     if calibration and result.probabilities.max() < calibration.min_probability:
         return UNCERTAIN, "The probability is borderline."
     if calibration and (result.spread or 0) > calibration.max_spread:

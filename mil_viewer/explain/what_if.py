@@ -17,5 +17,5 @@ class WhatIf(NamedTuple):
 
 def what_if(result: Result, region: Shape) -> WhatIf:
     inside = patches_inside(result.patches, [region])
-    alone, without = (result.probabilities_of(m) if m.any() else None for m in (inside, ~inside))
+    alone, without = result.probabilities_of(inside), result.probabilities_of(~inside)
     return WhatIf(int(inside.sum()), alone, without, result.shapley[inside].sum(axis=0))

@@ -28,6 +28,21 @@ class PooledStages(nn.Module):
         return torch.cat(pooled, dim=1).flatten(1)
 
 
+class Tokens(nn.Module):
+    """Takes a timm transformer's class token, and may join the mean of its patch tokens."""
+
+    def __init__(self, network: Any, with_mean: bool) -> None:
+        super().__init__()
+        self.network, self._with_mean = network, with_mean
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """(B, 3, H, W) -> (B, D)"""
+        tokens: Tensor = self.network.forward_features(pixels)
+        if not self._with_mean:
+            return tokens[:, 0]
+        return torch.cat([tokens[:, 0], tokens[:, self.network.num_prefix_tokens :].mean(1)], 1)
+
+
 class TransformersNetwork(nn.Module):
     """Takes a transformer's class token, and any other network's own pooling."""
 
@@ -60,9 +75,12 @@ def _from_timm(spec: EncoderSpec, folder: Path | None) -> nn.Module:
     if folder is None and not timm.is_model(name):  # A card may not send us to the network.
         raise ValueError(f"timm has no architecture “{name}”")
     options: dict[str, Any] = {**spec.arguments, "pretrained": folder is not None}
+    if options.get("mlp_layer") == "SwiGLUPacked":  # A card holds only the name of the class.
+        options["mlp_layer"] = import_module("timm.layers").SwiGLUPacked
     if spec.stages is None:
         options["num_classes"] = 0
-        return timm.create_model(name, **options)
+        network = timm.create_model(name, **options)
+        return Tokens(network, spec.tokens == "class+mean") if spec.tokens else network
     return PooledStages(
         timm.create_model(name, features_only=True, out_indices=spec.stages, **options)
     )

@@ -1,6 +1,7 @@
 """Turn patches into features, on the fastest path that the device offers."""
 
 from collections.abc import Mapping
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -11,9 +12,8 @@ from torch.fx.proxy import TraceError
 from mil_viewer.arrays import Floats, Pixels
 from mil_viewer.catalog.encoder_spec import EncoderSpec, Precision
 from mil_viewer.errors import ModelError
-from mil_viewer.model.backbone import build_backbone
 from mil_viewer.model.device import choose_dtype
-from mil_viewer.model.encoder_sources import source_weights
+from mil_viewer.model.encoder_sources import load_backbone
 
 CPU_BLOCK_PX, GPU_BLOCK_PX = 576, 2048
 """Input pixels along one side of a batch. A CPU is fastest while a batch stays in its cache."""
@@ -29,13 +29,13 @@ class Encoder:
         device: torch.device,
         precision: Precision = "auto",
     ) -> None:
+        spec, backbone = load_backbone(spec, weights)
         self.spec, self.device = spec, device
-        self.dtype = choose_dtype(device, precision)
+        # A traced program has its types written into it.
+        self.dtype = choose_dtype(device, "float32" if spec.library == "torchscript" else precision)
         self.key = f"{spec.key} {self.dtype}"
         block_px = CPU_BLOCK_PX if device.type == "cpu" else GPU_BLOCK_PX
         self.block_side = max(block_px // spec.input_px, 3)
-        backbone = build_backbone(spec)
-        backbone.load_state_dict(weights or source_weights(spec))
         network = _folded(backbone.eval()) if spec.library == "timm" else backbone.eval()
         self._network = network.to(device, self.dtype)
         self._network.to(memory_format=torch.channels_last)
@@ -59,14 +59,29 @@ class Encoder:
         if self.device.type == "cuda":
             pixels = pixels.pin_memory()
         pixels = pixels.to(self.device, non_blocking=self.device.type == "cuda").permute(0, 3, 1, 2)
-        if pixels.shape[-1] != self.spec.input_px:
+        side = self.spec.input_px
+        if pixels.shape[-1] != (whole := round(side / self.spec.crop)):
             # Only the CPU resizes uint8, and it does so several times faster than float.
             pixels = pixels if self.device.type == "cpu" else pixels.float()
-            size = (self.spec.input_px,) * 2
-            pixels = nn.functional.interpolate(pixels, size, mode="bilinear", antialias=True)
+            mode = self.spec.interpolation
+            pixels = nn.functional.interpolate(pixels, (whole, whole), mode=mode, antialias=True)
+        margin = (whole - side) // 2
+        pixels = pixels[..., margin : margin + side, margin : margin + side]
         normalised = pixels.float().mul_(self._gain).add_(self._offset).to(self.dtype)
         stored = torch.float32 if self.dtype == torch.float32 else torch.float16
         return np.asarray(self._network(normalised).to(stored).cpu().numpy())
+
+
+_in_use: WeakValueDictionary[tuple[object, ...], Encoder] = WeakValueDictionary()
+
+
+def shared_encoder(
+    spec: EncoderSpec, weights: Mapping[str, Tensor], device: torch.device, precision: Precision
+) -> Encoder:
+    """Models with the same encoder use one copy of it."""
+    key = spec.digest("source"), device, precision
+    encoder = _in_use[key] = _in_use.get(key) or Encoder(spec, weights, device, precision)
+    return encoder
 
 
 def _folded(network: nn.Module) -> nn.Module:

@@ -55,6 +55,12 @@ def tissue_grid(tissue: TissueMask, size: int) -> Patches:
     return Patches(np.column_stack([edges_x[column], edges_y[row]]), size)
 
 
+def share_on_tissue(tissue: TissueMask, patches: Patches) -> float:
+    centres = (patches.coords + patches.size / 2 - (tissue.x, tissue.y)) // tissue.pitch
+    column, row = centres.astype(int).clip(0, np.subtract(tissue.cells.shape[::-1], 1)).T
+    return float(tissue.cells[row, column].mean())
+
+
 def read_patches(slide: Slide, patches: Patches, input_px: int) -> Pixels:
     """Return (N, side, side, 3) for neighbouring patches, with one read of the best level.
 

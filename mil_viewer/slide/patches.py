@@ -1,6 +1,7 @@
 """Where a slide's patches lie."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,14 @@ class Patches:
     """(N, 2) level-0 x and y of each top-left corner."""
     size: int
     """Level-0 pixels along one side."""
+    unit: Literal["level0", "um", "none"] = "level0"
+    """Another tool's file, without its slide, may give µm instead or nothing at all."""
+
+    @classmethod
+    def unplaced(cls, count: int) -> "Patches":
+        """Return stand-ins for patches whose places are not known. No two are neighbours."""
+        rows, columns = np.divmod(np.arange(count), int(count**0.5) + 1)
+        return cls(2 * np.column_stack([columns, rows]), 1, "none")
 
     @classmethod
     def covering(cls, region: Rect, size: int) -> "Patches":
@@ -26,7 +35,7 @@ class Patches:
         return len(self.coords)
 
     def __getitem__(self, chosen: Ints | Mask) -> "Patches":
-        return Patches(self.coords[chosen], self.size)
+        return replace(self, coords=self.coords[chosen])
 
     def rect(self, index: int) -> Rect:
         x, y = self.coords[index].tolist()

@@ -47,6 +47,10 @@ def centres_within(patches: Patches, areas: Sequence[Any]) -> Mask:
     return inside
 
 
+def excluded_by(patches: Patches, regions: Sequence[Region]) -> Mask:
+    return centres_within(patches, [each.area for each in regions if not each.is_included])
+
+
 def apply_regions(found: Patches, regions: Sequence[Region], bounds: Rect) -> tuple[Patches, Edits]:
     """A patch goes by its centre. Where the two kinds overlap, exclusion wins."""
     if not regions:
@@ -58,5 +62,5 @@ def apply_regions(found: Patches, regions: Sequence[Region], bounds: Rect) -> tu
     joined = Patches(np.concatenate(coords), found.size)
     first_seen = np.unique(joined.keys(), return_index=True)[1]
     patches, is_new = joined[first_seen], first_seen >= len(found)
-    dropped = centres_within(patches, [each.area for each in regions if not each.is_included])
+    dropped = excluded_by(patches, regions)
     return patches[~dropped], Edits(int(np.sum(dropped & ~is_new)), int(np.sum(is_new & ~dropped)))

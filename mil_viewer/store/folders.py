@@ -26,5 +26,14 @@ def models_folder() -> Path:
     return _folder(_PLATFORM.user_data_path, "models")
 
 
+def encoders_folder() -> Path:
+    """Return where an encoder that was downloaded elsewhere goes, in a folder of its short name."""
+    return _folder(_PLATFORM.user_data_path, "encoders")
+
+
+def consents_folder() -> Path:
+    return _folder(_PLATFORM.user_data_path, "consents")
+
+
 def settings_file() -> Path:
     return _folder(_PLATFORM.user_config_path, "settings.json")

@@ -32,6 +32,7 @@ class Settings(BaseModel):
     format_version: int = 1
     theme: ThemeName = "dark"
     recent_slides: list[str] = []
+    default_model: str = ""
     reader: str = ""
     blind: bool = False
     show_names: bool = False

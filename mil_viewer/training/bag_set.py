@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mil_viewer.analysis.feature_files import read_stored
 from mil_viewer.arrays import Ints
 from mil_viewer.cohort.bag import Bag
-from mil_viewer.cohort.feature_file import FeatureError, read_bag
 
 KEPT_BYTES = 1 << 30
 SAMPLE_PATCHES = 40_000
@@ -27,7 +27,7 @@ class BagSet:
 
     def __getitem__(self, index: int) -> Bag:
         """The first to fit stay: in shuffled passes, evicting would gain nothing."""
-        bag = self._kept.get(index) or read_bag(self.paths[index])
+        bag = self._kept.get(index) or read_stored(self.paths[index]).bag()
         if index not in self._kept and bag.features.nbytes <= self._free_bytes:
             self._kept[index] = bag
             self._free_bytes -= bag.features.nbytes
@@ -36,10 +36,11 @@ class BagSet:
     def __iter__(self) -> Iterator[Bag]:
         return (self[index] for index in range(len(self)))
 
+    def only(self, chosen: Ints) -> "BagSet":
+        return BagSet([self.paths[index] for index in chosen], self.labels[chosen].tolist())
+
     def sample(self, seed: int) -> Tensor:
         """Return patches (N, D) drawn evenly from the bags."""
         rng, each = np.random.default_rng(seed), -(-SAMPLE_PATCHES // len(self))
         drawn = [bag.features[rng.permutation(len(bag.features))[:each]] for bag in self]
-        if len({features.shape[1] for features in drawn}) > 1:
-            raise FeatureError("The feature files differ in width.")
         return torch.from_numpy(np.concatenate(drawn)).float()

@@ -1,6 +1,6 @@
 """Set a model's temperature and its thresholds for doubt, on validation slides."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from mil_viewer.analysis.reading import dropout_logits, explain_readings, read_features, spread_of
+from mil_viewer.analysis.reading import distances, dropout_logits, explain_bag, spread_of
 from mil_viewer.arrays import Floats, Ints
 from mil_viewer.catalog.card import Calibration
 from mil_viewer.cohort.bag import Bag
@@ -22,18 +22,23 @@ BORDERLINE_CHOICES = (0.55, 0.6, 0.7, 0.8, 0.9)
 LEAST_SPREAD, LEAST_UNFAMILIAR_SHARE, LEAST_EVIDENCE = 0.1, 0.4, 1.0
 
 
-def calibrate(model: Model, bags: Iterable[Bag], labels: Ints) -> Calibration:
-    results, passes, distances = [], [], []
+def calibrate(
+    model: Model, bags: Iterable[Bag], labels: Ints, far: Sequence[Floats] = ()
+) -> Calibration:
+    """`far` is each slide's distances, where the model's own statistics would flatter them."""
+    results, passes, own = [], [], []
     for bag in bags:
-        readings = read_features(model, bag.features)
-        results.append(explain_readings(model, bag.patches, readings))
+        results.append(explain_bag(model, bag, orders=0, with_spread=False))
         passes.append(dropout_logits(model, bag.features))
-        distances.append(readings.distances)
-    logits = np.array([result.attention @ result.scores for result in results])
-    temperature = fit_scaling(logits, labels).temperature
-    far_distance = np.quantile(np.concatenate(distances), 0.95)
-    shares = [np.mean(each > far_distance) for each in distances]
-    spreads = [spread_of(each, temperature) for each in passes]
+        own.append(distances(model, bag.features))
+    logits, targets = np.array([result.logits for result in results]), labels
+    if model.card.task == "sigmoid":  # Each output is a choice between two classes.
+        targets = np.eye(logits.shape[1], dtype=int)[labels].ravel()
+        logits = np.column_stack([np.zeros(logits.size), logits.ravel()])
+    temperature = fit_scaling(logits, targets).temperature
+    far_distance = np.quantile(np.concatenate(far or own), 0.95)
+    shares = [np.mean(each > far_distance) for each in far or own]
+    spreads = [0 if each is None else spread_of(model.card, each, temperature) for each in passes]
     calibration = Calibration(
         temperature=temperature,
         min_probability=0,
@@ -45,7 +50,10 @@ def calibrate(model: Model, bags: Iterable[Bag], labels: Ints) -> Calibration:
     # Each of these thresholds is set on the results as the ones before it leave them.
     for name, choose in (("strong_evidence", _evidence), ("min_probability", _borderline)):
         card = model.card.model_copy(update={"calibration": calibration})
-        judged = [replace(r, card=card, spread=s) for r, s in zip(results, spreads, strict=True)]
+        judged = [
+            replace(r, card=card, spread=s, unfamiliar_share=0)
+            for r, s in zip(results, spreads, strict=True)
+        ]
         calibration = calibration.model_copy(update={name: choose(judged, labels)})
     return calibration
 

@@ -3,10 +3,12 @@
 import numpy as np
 import torch
 
-from mil_viewer.analysis.reading import patch_outputs
+from mil_viewer.analysis.reading import as_attention, patch_outputs
 from mil_viewer.arrays import Ints
-from mil_viewer.explain.pseudo_bags import approximate_order, deal, descending, shapley_order
-from mil_viewer.model.aggregators.abmil import GatedAttention
+from mil_viewer.explain.pooling import attention_columns, exact_shapley
+from mil_viewer.explain.pseudo_bags import approximate_order, deal, descending
+from mil_viewer.explain.shapley import class_contrasts
+from mil_viewer.model.aggregators.base import Aggregator
 from mil_viewer.training.bag_set import BagSet
 from mil_viewer.training.settings import TrainSettings
 
@@ -14,7 +16,7 @@ from mil_viewer.training.settings import TrainSettings
 def deal_bags(
     bags: BagSet,
     count: int,
-    dealer: GatedAttention | None,
+    dealer: Aggregator | None,
     settings: TrainSettings,
     rng: np.random.Generator,
 ) -> list[Ints]:
@@ -25,9 +27,15 @@ def deal_bags(
         if dealer is None or count == 1 or settings.importance == "random":
             order = rng.permutation(len(bag.features))
         else:
-            attention, scores = (each.cpu().numpy() for each in patch_outputs(dealer, bag.features))
+            outputs = patch_outputs(dealer, bag.features)
+            logits, scores = as_attention(outputs.attention_logits), outputs.scores.cpu().numpy()
+            attention = np.broadcast_to(attention_columns(logits, len(scores)), scores.shape)[
+                :, label
+            ]
             if settings.importance == "shapley":
-                order = shapley_order(attention, scores, label)
+                order = descending(
+                    class_contrasts(exact_shapley(dealer.pooling, logits, scores))[:, label]
+                )
             elif settings.importance == "attention":
                 order = descending(attention)
             else:

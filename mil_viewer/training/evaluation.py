@@ -1,12 +1,10 @@
 """Measure a model on labelled slides."""
 
-import tempfile
 from pathlib import Path
 from typing import Any, Literal
 
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.catalog.library import find_model
-from mil_viewer.cohort.feature_file import FeatureError, Recipe
 from mil_viewer.cohort.labels import Part
 from mil_viewer.cohort.matching import Cohort, Entry
 from mil_viewer.cohort.study import Source, left_out_notices
@@ -16,8 +14,8 @@ from mil_viewer.errors import MilViewerError
 from mil_viewer.explain import tables
 from mil_viewer.explain.verdict import count
 from mil_viewer.model.model import load_model
-from mil_viewer.store.folders import cache_folder
-from mil_viewer.training.gathering import Report, Resources, from_features, from_slides
+from mil_viewer.store.scratch import scratch_folder
+from mil_viewer.training.gathering import UNVERIFIED_NOTICE, Report, Resources, gather_for
 from mil_viewer.training.outputs import write_details, write_metrics
 from mil_viewer.training.scoring import class_indices, score, summarise
 
@@ -42,24 +40,16 @@ def evaluate_model(
     entries, kind = _chosen(cohort, which)
     class_indices(model.card.classes, entries)
     truth = Truth(truth_path, entries) if truth_path else None
-    wanted = Recipe(encoder=model.card.encoder, patch_um=model.card.patch_um)
-    for folder in (out, cache_folder("training")):
-        folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache_folder("training")) as scratch:
-        if source.features:
-            gathered = from_features(entries, report)
-        else:
-            model_path = find_model(name_or_path).absolute()
-            gathered = from_slides(entries, wanted, Path(scratch), resources, report, model_path)
-        if not gathered.recipe().matches(wanted):
-            raise FeatureError(
-                f"The features are from {gathered.recipe()}; the model needs {wanted}."
-            )
+    out.mkdir(parents=True, exist_ok=True)
+    with scratch_folder() as scratch:
+        path, folder = find_model(name_or_path), source.slides and scratch
+        gathered = gather_for(model.card, path, entries, folder, resources, report)
         scored = score(model, gathered.usable(entries), gathered, truth)
-    known = _seen_fingerprints(model.card)
-    seen = {name for name, origin in gathered.origins.items() if origin.fingerprint in known}
+    known = seen_fingerprints(model.card)
+    seen = {name for name, kept in gathered.files.items() if kept.fingerprint in known}
     unseen = [each for each in scored if each.entry.slide_id not in seen]
     counted, notices = unseen or scored, left_out_notices(cohort)
+    notices += [] if gathered.is_verified else [UNVERIFIED_NOTICE]
     if seen:
         fate = "the figures leave those out" if unseen else "these figures flatter it"
         notices.append(f"The model was trained on {len(seen):,} of these slides, so {fate}.")
@@ -86,6 +76,6 @@ def _chosen(cohort: Cohort, which: Which) -> tuple[list[Entry], str]:
     return entries, f"{which} slide"
 
 
-def _seen_fingerprints(card: ModelCard) -> set[str]:
+def seen_fingerprints(card: ModelCard) -> set[str]:
     stored = card.training.get(SEEN_KEY)
     return {str(each) for each in stored} if isinstance(stored, list) else set()

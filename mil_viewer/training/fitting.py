@@ -45,16 +45,16 @@ class Fitter:
         aggregator = trainer.run(on_epoch, Checkpoint(self.work / self._run_key(split)))
         familiarity = Familiarity(trainer.spec.feature_width)
         familiarity.fit(trainer.sample)
-        recipe = self.gathered.recipe()
+        encoder = self.gathered.encoder
         # A model's file goes to other people, and a folder's path may name its user.
-        source = "" if recipe.encoder.embedded else recipe.encoder.source
+        source = "" if encoder.embedded else encoder.source
         card = ModelCard(
             name=self.name,
             tissue=self.tissue,
             classes=self.study.classes,
             negative_class=self.study.negative_class,
-            patch_um=recipe.patch_um,
-            encoder=recipe.encoder.model_copy(update={"source": source}),
+            patch_um=self.gathered.patch_um,
+            encoder=encoder.model_copy(update={"source": source}),
             aggregator=trainer.spec,
             training=self._record(split, trainer.history),
         )
@@ -62,13 +62,13 @@ class Fitter:
         return model.revised(calibration=calibrate(model, valid, valid.labels))
 
     def _bags(self, split: Split, part: Part) -> BagSet:
-        paths = [self.gathered.paths[entry.slide_id] for entry in split[part]]
+        paths = [self.gathered.files[entry.slide_id].path for entry in split[part]]
         return BagSet(paths, class_indices(self.study.classes, split[part]))
 
     def _run_key(self, split: Split) -> str:
         """A checkpoint is resumed only by a run with the very same slides, labels and settings."""
-        origins = self.gathered.origins
-        slides = [[(origins[e.slide_id].digest(), e.label) for e in split[part]] for part in Part]
+        files = self.gathered.files
+        slides = [[(files[e.slide_id].digest, e.label) for e in split[part]] for part in Part]
         described = repr((slides, self.study.classes, self.settings.digest()))
         return f"{hashlib.sha256(described.encode()).hexdigest()[:32]}.checkpoint"
 
@@ -81,5 +81,5 @@ class Fitter:
             "patients": {part.value: len({e.patient for e in split[part]}) for part in Part},
             "epochs": len(history),
             "best_epoch": asdict(min(history, key=lambda epoch: epoch.valid_loss)),
-            SEEN_KEY: sorted(self.gathered.origins[entry.slide_id].fingerprint for entry in seen),
+            SEEN_KEY: sorted(self.gathered.files[entry.slide_id].fingerprint for entry in seen),
         }

@@ -3,19 +3,23 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mil_viewer.analysis.batch import run_batch
 from mil_viewer.analysis.executors import open_executor
+from mil_viewer.analysis.feature_files import read_stored
 from mil_viewer.analysis.tasks import Extract
-from mil_viewer.catalog.encoder_spec import Precision
-from mil_viewer.cohort.feature_file import FeatureError, Origin, Recipe, read_bag, read_origin
+from mil_viewer.catalog.card import ModelCard
+from mil_viewer.catalog.encoder_spec import UNKNOWN_ENCODER, EncoderSpec, Precision
+from mil_viewer.cohort.feature_file import FeatureError, Recipe
 from mil_viewer.cohort.matching import Entry
-from mil_viewer.errors import MilViewerError, describe
+from mil_viewer.errors import EncoderError, MilViewerError, describe
+from mil_viewer.slide.geometry import Rect
 
 Event = dict[str, Any]
 Report = Callable[[Event], None]
 """Is told what happens: a `note`, a `slide` encoded, or an `epoch` finished."""
+UNVERIFIED_NOTICE = "The feature files do not name their encoder, so it is unverified."
 
 
 @dataclass(frozen=True)
@@ -29,65 +33,87 @@ class Resources:
     ignore_review: bool = False
 
 
+class Kept(NamedTuple):
+    path: Path
+    fingerprint: str
+    digest: str
+    bounds: Rect | None
+
+
 @dataclass
 class Gathered:
-    paths: dict[str, Path] = field(default_factory=dict)
-    origins: dict[str, Origin] = field(default_factory=dict)
+    """What is not known of the features at the start is taken from the first file that says."""
+
+    encoder: EncoderSpec = field(default_factory=lambda: EncoderSpec(name=UNKNOWN_ENCODER))
+    patch_um: float | None = None
+    width: int | None = None
+    is_verified: bool = True
+    files: dict[str, Kept] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
     def usable(self, entries: Sequence[Entry]) -> list[Entry]:
-        return [entry for entry in entries if entry.slide_id in self.paths]
-
-    def recipe(self) -> Recipe:
-        if not self.origins:
+        if not self.files:
             raise MilViewerError(f"No slide could be used. {next(iter(self.failures.values()))}")
-        (first_id, first), *others = self.origins.items()
-        for slide_id, origin in others:
-            if not origin.recipe.matches(first.recipe):
-                raise FeatureError(
-                    f"The features do not belong together: {first_id} was made by {first.recipe}, "
-                    f"and {slide_id} by {origin.recipe}."
-                )
-        return first.recipe
+        return [entry for entry in entries if entry.slide_id in self.files]
 
     def add(self, slide_id: str, path: Path, report: Report) -> None:
+        """A damaged file is left out. One of another kind is a mistake, and stops the run."""
         try:
-            read_bag(path)  # Better refused now than an hour into training.
-            self.origins[slide_id], self.paths[slide_id] = read_origin(path), path
+            stored = read_stored(path)  # Better refused now than an hour into training.
+            self.width, said = self.width or stored.width, stored.provenance
+            kept = Kept(
+                path, stored.fingerprint, stored.digest, said.own.bounds if said.own else None
+            )
         except FeatureError as error:
             self.fail(slide_id, error, report)
+            return
+        self.is_verified &= said.encoder.name != UNKNOWN_ENCODER
+        stored.check_made_by(self.encoder, self.width, self.patch_um)
+        if self.encoder.name == UNKNOWN_ENCODER or (self.encoder.is_only_named and said.own):
+            self.encoder = said.encoder
+        self.patch_um = self.patch_um or said.patch_um
+        self.files[slide_id] = kept
 
     def fail(self, slide_id: str, error: Exception, report: Report) -> None:
         self.failures[slide_id] = describe(error)
         report({"event": "note", "text": f"Left out: {describe(error)}"})
 
+    def take_files(self, entries: Sequence[Entry], report: Report) -> None:
+        for entry in entries:
+            self.add(entry.slide_id, entry.path, report)
 
-def from_features(entries: Sequence[Entry], report: Report) -> Gathered:
-    gathered = Gathered()
-    for entry in entries:
-        gathered.add(entry.slide_id, entry.path, report)
-    return gathered
+    def encode(
+        self, entries: Sequence[Entry], task: Extract, on: Resources, report: Report
+    ) -> None:
+        slides = {entry.slide_id: entry.path for entry in entries}
+        with open_executor(on.device, on.scheduler, len(slides)) as executor:
+            outcomes = run_batch(task, slides, executor, mpp=on.mpp, ignore_review=on.ignore_review)
+            for done, (slide_id, outcome) in enumerate(outcomes, start=1):
+                if isinstance(outcome, Exception):
+                    self.fail(slide_id, outcome, report)
+                    continue
+                self.add(slide_id, task.path(slide_id), report)
+                text = f"{slide_id}: {outcome.summary}"
+                report({"event": "slide", "done": done, "total": len(slides), "text": text})
 
 
-def from_slides(
+def gather_for(
+    card: ModelCard,
+    model_path: Path,
     entries: Sequence[Entry],
-    recipe: Recipe,
-    folder: Path,
+    scratch: Path | None,
     resources: Resources,
     report: Report,
-    model: Path | None = None,
 ) -> Gathered:
-    gathered, slides = Gathered(), {entry.slide_id: entry.path for entry in entries}
-    task = Extract(recipe, folder.absolute(), resources.precision, resources.device, model)
-    with open_executor(resources.device, resources.scheduler, len(slides)) as executor:
-        outcomes = run_batch(
-            task, slides, executor, mpp=resources.mpp, ignore_review=resources.ignore_review
-        )
-        for done, (slide_id, outcome) in enumerate(outcomes, start=1):
-            if isinstance(outcome, Exception):
-                gathered.fail(slide_id, outcome, report)
-                continue
-            gathered.add(slide_id, task.path(slide_id), report)
-            text = f"{slide_id}: {outcome.summary}"
-            report({"event": "slide", "done": done, "total": len(slides), "text": text})
+    """Get the features that a model takes: from files or, given a `scratch` folder, from slides."""
+    gathered = Gathered(card.encoder, card.patch_um, card.aggregator.feature_width)
+    gathered.is_verified = card.encoder.name != UNKNOWN_ENCODER
+    if scratch is None:
+        gathered.take_files(entries, report)
+        return gathered
+    if card.patch_um is None:
+        raise EncoderError(f"{card.name} states no patch size, so it runs on feature files only.")
+    recipe = Recipe(encoder=card.encoder, patch_um=card.patch_um)
+    task = Extract(recipe, scratch, resources.precision, resources.device, model_path.absolute())
+    gathered.encode(entries, task, resources, report)
     return gathered

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from mil_viewer.analysis.feature_files import read_stored
 from mil_viewer.analysis.reading import explain_bag
 from mil_viewer.arrays import Floats, Ints
 from mil_viewer.catalog.card import ModelCard
-from mil_viewer.cohort.feature_file import read_bag
 from mil_viewer.cohort.labels import label_key
 from mil_viewer.cohort.matching import Entry
 from mil_viewer.cohort.table import TableError, list_names
 from mil_viewer.cohort.truth import Truth, lesion_patches
 from mil_viewer.explain import tables
 from mil_viewer.explain.agreement import Agreement, layer_agreement
+from mil_viewer.explain.estimate import ORDERS
 from mil_viewer.explain.layers import Layer
 from mil_viewer.model.model import Model
 from mil_viewer.training.gathering import Gathered
@@ -51,9 +52,12 @@ def score(
 ) -> list[Scored]:
     scored, card = [], model.card
     for entry, label in zip(entries, class_indices(card.classes, entries), strict=True):
-        result, agreement = explain_bag(model, read_bag(gathered.paths[entry.slide_id])), {}
-        if truth is not None and label in card.positive_classes:
-            shapes = truth.shapes(entry.slide_id, gathered.origins[entry.slide_id].bounds)
+        kept, agreement = gathered.files[entry.slide_id], {}
+        bag = read_stored(kept.path).bag()
+        is_compared = truth and label in card.positive_classes and bag.patches.unit == "level0"
+        result = explain_bag(model, bag, orders=ORDERS if is_compared else 0)
+        if truth and is_compared:
+            shapes = truth.shapes(entry.slide_id, kept.bounds)
             inside = lesion_patches(result.patches, shapes, card.classes, label)
             agreement = layer_agreement(result, label, inside)
         details = {"label": card.classes[label], "likeliest": result.likeliest_class}

@@ -13,12 +13,13 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from mil_viewer.analysis.reading import patch_outputs
+from mil_viewer.analysis.reading import bag_logits
 from mil_viewer.arrays import Floats, Ints
 from mil_viewer.catalog.card import AggregatorSpec
 from mil_viewer.errors import ModelError
 from mil_viewer.explain.shapley import softmax
-from mil_viewer.model.aggregators.abmil import GatedAttention
+from mil_viewer.model.aggregators.abmil import AttentionMil
+from mil_viewer.model.aggregators.base import dropout
 from mil_viewer.model.device import choose_dtype, limited_blas
 from mil_viewer.model.familiarity import standardisation
 from mil_viewer.training.bag_set import BagSet
@@ -71,7 +72,7 @@ class Trainer:
 
     def run(
         self, on_epoch: Callable[[Epoch], None] | None = None, checkpoint: Checkpoint | None = None
-    ) -> GatedAttention:
+    ) -> AttentionMil:
         """Return the best aggregator, with its head shifted to be unbiased on validation."""
         if checkpoint and (saved := checkpoint.restore(self._copies, self._optimiser)):
             self._place = _Place(**saved)
@@ -161,19 +162,19 @@ class Trainer:
         features = torch.from_numpy(self._train[index].features).to(device).float()
         is_fast = choose_dtype(device, "auto") == torch.bfloat16
         with torch.autocast("cpu", torch.bfloat16, enabled=is_fast):
-            outputs = network.read(network.embed(features), dropout=True, generator=generator)
-        logits = outputs.pooled_within(membership(self.dealt[index], device))
+            outputs = network.read(network.embed(features), dropout(self.spec.dropout, generator))
+        logits = network.pooled(outputs, membership(self.dealt[index], device))
         label = torch.full((len(logits),), int(self._train.labels[index]), device=device)
         return cross_entropy(logits, label)
 
-    def _valid_logits(self, network: GatedAttention) -> Floats:
-        pooled = [patch_outputs(network, bag.features).pooled() for bag in self._valid]
+    def _valid_logits(self, network: AttentionMil) -> Floats:
+        pooled = [bag_logits(network, bag.features) for bag in self._valid]
         return torch.stack(pooled).cpu().double().numpy()
 
-    def _fresh(self, round_: int) -> GatedAttention:
+    def _fresh(self, round_: int) -> AttentionMil:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self._settings.seed * 1000 + round_)
-            network = GatedAttention(self.spec, int(self._train.labels.max()) + 1)
+            network = AttentionMil(self.spec, int(self._train.labels.max()) + 1)
         network.feature_mean, network.feature_scale = self._standardisation
         return network.to(self._device).eval()
 
@@ -185,11 +186,11 @@ class Trainer:
             fused=True,
         )
 
-    def _copy(self, role: str) -> GatedAttention:
+    def _copy(self, role: str) -> AttentionMil:
         network = self._copies[role]
-        assert isinstance(network, GatedAttention)
+        assert isinstance(network, AttentionMil)
         return network
 
-    def _assign(self, source: GatedAttention, *roles: str) -> None:
+    def _assign(self, source: AttentionMil, *roles: str) -> None:
         for role in roles:
             self._copy(role).load_state_dict(source.state_dict())

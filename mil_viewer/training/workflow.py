@@ -1,7 +1,6 @@
 """A whole training run: table and slides in; a model, its figures and its plots out."""
 
 import hashlib
-import math
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -10,21 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from mil_viewer.catalog.library import read_card
-from mil_viewer.cohort.feature_file import FeatureError, Recipe
+from mil_viewer.analysis.tasks import Extract
+from mil_viewer.catalog.encoder_spec import UNKNOWN_ENCODER, EncoderSpec
+from mil_viewer.catalog.library import check_model_destination
+from mil_viewer.catalog.published import ENCODERS, short_name
+from mil_viewer.cohort.feature_file import FeatureError
 from mil_viewer.cohort.labels import Part
+from mil_viewer.cohort.matching import Entry
 from mil_viewer.cohort.splits import Split, check_classes
 from mil_viewer.cohort.study import Source, Study, left_out_notices
 from mil_viewer.cohort.truth import Truth
-from mil_viewer.errors import MilViewerError, ModelError
+from mil_viewer.errors import MilViewerError
 from mil_viewer.explain.tables import failure_row
 from mil_viewer.explain.verdict import count
 from mil_viewer.model.device import choose_device
-from mil_viewer.model.encoder_sources import resolve_recipe, source_weights
+from mil_viewer.model.encoder_sources import (
+    embedded_weights,
+    feature_width,
+    is_on_this_machine,
+    resolve_recipe,
+)
 from mil_viewer.model.model import Model
 from mil_viewer.store.folders import cache_folder
 from mil_viewer.training.fitting import Fitter
-from mil_viewer.training.gathering import Gathered, Report, Resources, from_features, from_slides
+from mil_viewer.training.gathering import UNVERIFIED_NOTICE, Gathered, Report, Resources
 from mil_viewer.training.metrics import HEADLINE_METRICS
 from mil_viewer.training.outputs import figure_table, write_details, write_metrics
 from mil_viewer.training.scoring import Scored, score, summarise
@@ -52,22 +60,14 @@ class Order:
 def run_training(study: Study, order: Order, report: Report) -> tuple[Model, dict[str, Any]]:
     """Features and checkpoints are kept until it succeeds, so the same call resumes it."""
     out, device = order.out, choose_device(order.resources.device)
-    _check_destination(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    check_model_destination(out)
     entries = [entry for part in Part for entry in study.split[part]]
     truth = Truth(order.truth, entries) if order.truth else None
     work = cache_folder("training") / hashlib.sha256(bytes(out.resolve())).hexdigest()[:32]
-    if order.source.features:
-        gathered = from_features(entries, report)
-        _check_asked_for(gathered.recipe(), order)
-    else:
-        report({"event": "note", "text": "Loading the encoder, and downloading it if need be"})
-        recipe = resolve_recipe(order.encoder, order.patch_um, order.patch_px)
-        gathered = from_slides(
-            entries, recipe, work / recipe.digest()[:16], order.resources, report
-        )
-    encoder = gathered.recipe().encoder
+    gathered = _gather(entries, order, work, report)
     split, *folds = (_usable(each, study, gathered) for each in (study.split, *study.folds))
-    weights = source_weights(encoder) if encoder.embedded else {}
+    weights = embedded_weights(gathered.encoder)
     tissue = order.tissue or UNSTATED_TISSUE
     fitter = Fitter(study, gathered, order.settings, device, work, out.stem, tissue, weights)
 
@@ -83,9 +83,11 @@ def run_training(study: Study, order: Order, report: Report) -> tuple[Model, dic
     counted = [each for fold in by_fold for each in fold] or held_out
     metrics = _metrics(model, by_fold, held_out, has_test=bool(split[Part.TEST]))
     metrics["notices"] += left_out_notices(study.cohort, study.split)
+    doubts = {} if gathered.is_verified else {"Encoder": UNVERIFIED_NOTICE}
+    metrics["notices"] += doubts.values()
     metrics["failed"] = gathered.failures
     model = model.revised(
-        notes=_notes(split, order.settings),
+        notes=_notes(split, order.settings) | doubts,
         tables={f"Measured on {metrics['measured_on']}": figure_table(metrics)},
     )
     model.save(out)
@@ -97,25 +99,28 @@ def run_training(study: Study, order: Order, report: Report) -> tuple[Model, dic
     return model, metrics
 
 
-def _check_destination(out: Path) -> None:
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if out.exists():
-        try:
-            read_card(out)
-        except ModelError as error:
-            raise MilViewerError(
-                f"{out} exists and is not a model, so choose another name."
-            ) from error
-
-
-def _check_asked_for(recipe: Recipe, order: Order) -> None:
-    names = (None, recipe.encoder.name, recipe.encoder.source)
-    if (
-        (order.encoder not in names and Path(str(order.encoder)).name not in names)
-        or order.patch_px not in (None, recipe.encoder.input_px)
-        or not math.isclose(order.patch_um or recipe.patch_um, recipe.patch_um, rel_tol=1e-3)
-    ):
-        raise FeatureError(f"The features were made by {recipe}, which is not what was asked for.")
+def _gather(entries: list[Entry], order: Order, work: Path, report: Report) -> Gathered:
+    if order.source.slides:
+        report({"event": "note", "text": "Loading the encoder, and downloading it if need be"})
+        recipe, on = resolve_recipe(order.encoder, order.patch_um, order.patch_px), order.resources
+        task = Extract(recipe, (work / recipe.digest()[:16]).absolute(), on.precision, on.device)
+        gathered = Gathered(recipe.encoder, recipe.patch_um)
+        gathered.encode(entries, task, on, report)
+        return gathered
+    name = short_name(order.encoder or UNKNOWN_ENCODER)
+    gathered = Gathered(EncoderSpec(name=name), order.patch_um)
+    if name in ENCODERS:
+        gathered.width = ENCODERS[name].width
+    elif order.encoder and is_on_this_machine(name):
+        gathered.encoder = resolve_recipe(name, None, order.patch_px).encoder
+        gathered.width = feature_width(gathered.encoder)
+    gathered.take_files(entries, report)
+    encoder = gathered.encoder
+    if order.patch_px not in (None, encoder.input_px):
+        if not encoder.is_only_named:
+            raise FeatureError(f"The features were made at {encoder.input_px} px, not as asked.")
+        gathered.encoder = EncoderSpec(name=encoder.name, input_px=order.patch_px)
+    return gathered
 
 
 def _usable(split: Split, study: Study, gathered: Gathered) -> Split:
@@ -126,7 +131,7 @@ def _usable(split: Split, study: Study, gathered: Gathered) -> Split:
     for part, entries in usable.items():
         for name in (entry.slide_id for entry in entries):
             other_part, other = first_seen.setdefault(
-                gathered.origins[name].fingerprint, (part, name)
+                gathered.files[name].fingerprint, (part, name)
             )
             if other_part is not part:
                 raise MilViewerError(f"{other} and {name} are one slide, so remove one of them.")

@@ -58,7 +58,7 @@ def command_table(w: "MainWindow") -> dict[str, list[Group]]:
     on_area = partial(Command, enabled=lambda: review.selected is not None and review.selected.is_area)
 
     def layer(text: str, key: str, shown: Layer) -> Command:
-        return on_slide(text, partial(overlays.show_layer, shown), key, checked=lambda: overlays.style.layer is shown and not overlays.hidden)
+        return Command(text, partial(overlays.show_layer, shown), key, enabled=lambda: slides.slide is not None and overlays.offers(shown), checked=lambda: overlays.style.layer is shown and not overlays.hidden)
 
     def tool(chosen: Tool) -> Command:
         text, key, icon = TOOLS[chosen]
@@ -182,6 +182,11 @@ def command_table(w: "MainWindow") -> dict[str, list[Group]]:
             [
                 Command("Pause analysis", lambda: analysis.set_paused(not analysis.is_paused), "Space", enabled=lambda: analysis.is_running, checked=lambda: analysis.is_paused),
                 on_slide("Set the slide's scale…", prompts.set_scale),
+            ],
+            [
+                Command("Manage models…", prompts.manage_models, "Ctrl+M", "database-outline"),
+                Command("Import a checkpoint…", prompts.ask_checkpoint),
+                Command("Use features from a folder…", prompts.toggle_features, checked=lambda: desk.features is not None),
             ],
             [
                 Command("Train model…", prompts.train, "Ctrl+T", "school-outline"),

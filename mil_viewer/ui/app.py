@@ -6,15 +6,19 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from mil_viewer.cohort.feature_folder import FeatureFolder
 from mil_viewer.ui.window import MainWindow
 
 SIGNAL_POLL_MS = 250
 
 
-def run_window(slide_path: Path | None, model_path: Path | None) -> int:
+def run_window(
+    slide_path: Path | None, model_path: Path | None, features: FeatureFolder | None
+) -> int:
     application = QApplication(["mil-viewer"])
     application.setApplicationName("MIL Viewer")
     window = MainWindow(model_path)
+    window.desk.use_features(features)
     if slide_path is not None:
         window.prompts.open_any(slide_path)
     window.show()

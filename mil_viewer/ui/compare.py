@@ -149,7 +149,10 @@ class ViewArea(QWidget):
 
     def _show_layer(self) -> None:
         if self.side is not None:
-            self.side.overlays.show_layer(LAYERS[self.layers.currentText()])
+            layer = LAYERS[self.layers.currentText()]
+            if not self.side.overlays.offers(layer):
+                self.layers.setCurrentText((layer := Layer.PROBABILITY).capitalize())
+            self.side.overlays.show_layer(layer)
 
     def _share_tone(self) -> None:
         if self.side is not None and self.side.overlays.tone != self._overlays.tone:
@@ -203,11 +206,7 @@ class ViewArea(QWidget):
         )
         verdict = analysis.result.verdict if analysis.result else None
         name = side.slides.slide.path.name if side.has_own_slide and side.slides.slide else ""
-        said = (
-            (verdict.headline, verdict.provisional, verdict.edited)
-            if verdict
-            else (analysis.problem,)
-        )
+        said = (verdict.headline, *verdict.caveats) if verdict else (analysis.problem,)
         self.caption.setText(
             "On the right: " + "  ·  ".join(filter(None, (name, analysis.card.name, *said)))
         )

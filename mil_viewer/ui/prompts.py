@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QMessageBox
 
-from mil_viewer.catalog.library import MODEL_SUFFIX
+from mil_viewer.catalog.library import CHECKPOINT_SUFFIXES, MODEL_SUFFIX
+from mil_viewer.cohort.feature_folder import FeatureFolder
 from mil_viewer.demo.slides import demo_slide
 from mil_viewer.errors import MilViewerError
 from mil_viewer.review.exchange import ANNOTATION_SUFFIXES
@@ -27,6 +28,7 @@ from mil_viewer.ui.dialogs.sheets import model_card_sheet, shortcuts_sheet
 from mil_viewer.ui.dialogs.text import ask_text
 
 if TYPE_CHECKING:
+    from mil_viewer.ui.models.manager import ModelManager
     from mil_viewer.ui.training.dialog import TrainingDialog
     from mil_viewer.ui.window import MainWindow
 
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 class Prompts:
     def __init__(self, window: "MainWindow") -> None:
         self._window = window
+        self.manager: ModelManager | None = None
         self.training: TrainingDialog | None = None
 
     def open_slide(self) -> None:
@@ -56,6 +59,8 @@ class Prompts:
             self._window.files.import_annotations(path)
         elif path.suffix.lower() == MODEL_SUFFIX:
             self.use_model(path)
+        elif path.suffix.lower() in CHECKPOINT_SUFFIXES:
+            self.manage_models().import_checkpoint(path)
         else:
             self._window.slides.open(path)
 
@@ -128,6 +133,40 @@ class Prompts:
             self._window.analysis.choose_model(path)
         except MilViewerError as error:
             self._window.banner.show_problem(str(error))
+
+    def manage_models(self) -> "ModelManager":
+        window = self._window
+        if self.manager is None:
+            from mil_viewer.ui.models.manager import ModelManager
+
+            self.manager = ModelManager(window.analysis, self.use_model, window)
+            self.manager.changed.connect(window.model_chooser.refresh)
+        self.manager.read_again(window.analysis.model_path)
+        self.manager.show()
+        self.manager.raise_()
+        return self.manager
+
+    def ask_checkpoint(self) -> None:
+        self.manage_models().ask_checkpoint()
+
+    def toggle_features(self) -> None:
+        window = self._window
+
+        def search(folder: Path) -> None:
+            exporter = window.exporter
+            exporter.background.run(
+                partial(FeatureFolder, folder), window.desk.use_features, exporter.fail
+            )
+
+        if window.desk.features is not None:
+            window.desk.use_features(None)
+        else:
+            ask_folder(window, "Choose the folder of feature files", search)
+
+    def shut_down(self) -> None:
+        for dialog in (self.training, self.manager):
+            if dialog is not None:
+                dialog.shut_down()
 
     def train(self) -> None:
         if self.training is None:

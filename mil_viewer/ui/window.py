@@ -93,8 +93,7 @@ class MainWindow(QMainWindow):
         self.docks.save()
         self.hide()  # An import of torch cannot be interrupted, and need not be watched.
         self.area.set_mode(Mode.OFF)
-        if self.prompts.training is not None:
-            self.prompts.training.shut_down()
+        self.prompts.shut_down()
         for pool in (self.exporter.background, self.slide_list.background):
             pool.shut_down()
         for part in (self.worklist, self.slides, self.analysis, self._thumbnails, self.desk):
@@ -135,7 +134,11 @@ class MainWindow(QMainWindow):
     def _build_docks(self) -> None:
         prompts = self.prompts
         self.prediction = PredictionPanel(
-            self.analysis, self.view.navigator, prompts.set_scale, prompts.show_card
+            self.analysis,
+            self.view.navigator,
+            prompts.set_scale,
+            prompts.show_card,
+            prompts.manage_models,
         )
         self.layers = LayersPanel(self.overlays)
         self.slide_list = WorklistPanel(self.worklist, prompts.open_folder)
@@ -180,6 +183,7 @@ class MainWindow(QMainWindow):
         )
         for changed in (
             *(slides.changed, self.analysis.progressed, self.overlays.changed, self.editor.changed),
+            self.desk.features_changed,
             *(self.worklist.opened, self.area.changed, slides.review.history.indexChanged),
         ):
             changed.connect(self.menus.refresh)

@@ -14,7 +14,8 @@ from torch.nn.functional import cross_entropy
 
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.cohort.bag import Bag
-from mil_viewer.model.aggregators.abmil import GatedAttention
+from mil_viewer.model.aggregators.abmil import AttentionMil
+from mil_viewer.model.aggregators.base import dropout
 from mil_viewer.model.encoder import Encoder
 from mil_viewer.model.familiarity import Familiarity, standardisation
 from mil_viewer.model.model import Model
@@ -65,17 +66,18 @@ def encode(encoder: Encoder, patches: Tensor, jitter: float = 0) -> Tensor:
 
 def fit_aggregator(
     card: ModelCard, features: Tensor, labels: Tensor, look_alike_share: float
-) -> GatedAttention:
+) -> AttentionMil:
     """Each step scores one pool of patches; a bag is a count for each, so huge bags are cheap."""
-    aggregator = GatedAttention(card.aggregator, len(card.classes))
+    aggregator = AttentionMil(card.aggregator, len(card.classes))
     aggregator.feature_mean, aggregator.feature_scale = standardisation(features)
+    drop = dropout(card.aggregator.dropout, torch.default_generator)
     optimiser = torch.optim.AdamW(aggregator.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3, STEPS)
     for _ in range(STEPS):
         pool = torch.randint(len(features), (POOL_PATCHES,))
         counts, bag_labels = draw_bags(labels[pool], look_alike_share)
-        attention_logits, scores = aggregator(features[pool])
-        bag_logits = (attention_logits + counts.log()).softmax(1) @ scores
+        attention_logits, scores = aggregator.read(aggregator.embed(features[pool]), drop)
+        bag_logits = (attention_logits[:, 0] + counts.log()).softmax(1) @ scores
         loss = cross_entropy(bag_logits, bag_labels)
         loss += cross_entropy(scores, labels[pool], label_smoothing=SMOOTHING)
         optimiser.zero_grad()

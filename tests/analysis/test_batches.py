@@ -14,7 +14,7 @@ from mil_viewer.analysis.batch import run_batch
 from mil_viewer.analysis.executors import process_per_device
 from mil_viewer.analysis.reading import explain_bag
 from mil_viewer.analysis.tasks import Extract
-from mil_viewer.cohort.feature_file import read_bag
+from mil_viewer.cohort.hdf5_features import read_hdf5
 from mil_viewer.model.device import available_devices
 from mil_viewer.model.encoder_sources import resolve_recipe
 from mil_viewer.store.cache_limit import trim
@@ -30,7 +30,7 @@ def test_extract_resumes_skips_bad_slides_and_feeds_the_same_result(
     command = ("extract", slides, "--out", out, "--encoder", "demo")
     status, _, err = cli(*command)
     assert status == 1 and "bad.svs cannot be opened" in err
-    from_file = explain_bag(demo_model, read_bag(out / "node.h5"))
+    from_file = explain_bag(demo_model, read_hdf5(out / "node.h5").bag())
     assert np.array_equal(from_file.shapley, analyze(node, demo_model).shapley)
     with h5py.File(out / "node.h5") as file:
         assert file["features"].dtype == np.float32 and file["features"].attrs["encoder"] == "demo"
@@ -48,7 +48,10 @@ def test_a_process_for_each_device_gives_the_same_features(
     with process_per_device((available_devices() * 2)[:2]) as executor:
         outcomes = dict(run_batch(Extract(resolve_recipe("demo"), tmp_path), slides, executor))
     assert all(outcomes[name].is_whole for name in slides)
-    assert explain_bag(demo_model, read_bag(tmp_path / "a.h5")).verdict.prediction == "carcinoma"
+    assert (
+        explain_bag(demo_model, read_hdf5(tmp_path / "a.h5").bag()).verdict.prediction
+        == "carcinoma"
+    )
 
 
 @pytest.fixture

@@ -57,7 +57,9 @@ def parts(encoder):
 def aucs_and_concentration(aggregator, bags, tumours):
     slide_scores, patch_aucs, top_shares = [], [], []
     for bag, tumour in zip(bags, tumours, strict=True):
-        attention, scores = (each.numpy() for each in patch_outputs(aggregator, bag.features))
+        attention, scores = (
+            each.squeeze(-1).numpy() for each in patch_outputs(aggregator, bag.features)
+        )
         log_odds, weights = np.diff(scores), softmax(attention)
         slide_scores.append(weights @ log_odds[:, 0])
         if tumour.any():

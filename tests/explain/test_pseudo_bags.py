@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from mil_viewer.explain.agreement import average_precision, binary_auc
-from mil_viewer.explain.pseudo_bags import approximate_order, deal, shapley_order
+from mil_viewer.explain.pseudo_bags import approximate_order, deal, descending
+from mil_viewer.explain.shapley import class_contrasts, shapley_values
 
 
 @given(st.integers(1, 60), st.integers(1, 14))
@@ -18,7 +19,9 @@ def test_the_most_important_patches_go_to_different_bags_and_none_is_empty(count
 
 def test_shapley_order_puts_evidence_before_mere_attention():
     attention, scores = np.array([3.0, 2, 0, 0]), np.array([[4.0, 0], [0, 4], [1, 0], [1, 0]])
-    assert shapley_order(attention, scores, 1)[[0, -1]].tolist() == [1, 0]
+    assert descending(shapley_values(attention, class_contrasts(scores))[:, 1])[
+        [0, -1]
+    ].tolist() == [1, 0]
 
 
 def test_the_approximation_reorders_only_its_candidates():

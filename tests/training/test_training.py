@@ -77,8 +77,8 @@ def test_one_seed_gives_one_model_even_if_stopped_or_streamed_from_disk(
     for number in (1, 3):
         with pytest.raises(KeyboardInterrupt):
             train(planted, out, on_event=stop_at(number))
-    loads, read = [], bag_set.read_bag
-    monkeypatch.setattr(bag_set, "read_bag", lambda path: loads.append(path) or read(path))
+    loads, read = [], bag_set.read_stored
+    monkeypatch.setattr(bag_set, "read_stored", lambda path: loads.append(path) or read(path))
     assert train(planted, out)[0].card == straight
     resumed_loads = len(loads)
     assert train(planted, out)[0].card == straight
@@ -122,7 +122,7 @@ def test_unsafe_requests_are_refused(tmp_path):
     folder = planted_cohort(tmp_path)
     with pytest.raises(MilViewerError, match="is not a model"):
         train(folder, folder / "labels.csv")
-    with pytest.raises(MilViewerError, match="not what was asked for"):
+    with pytest.raises(MilViewerError, match="but resnet50-trunc is needed"):
         train(folder, tmp_path / "m.safetensors", encoder="resnet50-trunc")
     for index in range(1, 14):
         shutil.copy(folder / "features" / "s0_0.h5", folder / "features" / f"s0_{index}.h5")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QFrame
 
-from mil_viewer.explain.layers import Layer, format_value
+from mil_viewer.explain.layers import Layer, format_value, layer_title
 from mil_viewer.explain.verdict import count
 from mil_viewer.explain.what_if import what_if
 from mil_viewer.review.shapes import Role
@@ -43,7 +43,7 @@ class WhatIfPanel(QFrame):
             return
         self.roles.show_chosen(list(ROLES.values()).index(shape.role))
         outcome = what_if(result, shape) if result else None
-        self.bars.setVisible(outcome is not None and outcome.patches > 0)
+        self.bars.setVisible(outcome is not None and outcome.alone is not None)
         if result is None or outcome is None or not outcome.patches:
             say(self.share, "The model has read nothing in this area." if result else "")
             return
@@ -52,7 +52,7 @@ class WhatIfPanel(QFrame):
         )
         index = self._overlays.style.class_index
         total = format_value(Layer.SHAPLEY, outcome.shapley[index])
-        summed = f"summed Shapley value for {result.card.classes[index]} {total}"
+        summed = f"{layer_title(result, Layer.SHAPLEY, index)}, summed: {total}"
         say(
-            self.share, f"{count(outcome.patches, 'patch')}; {summed}. {result.verdict.provisional}"
+            self.share, f"{count(outcome.patches, 'patch')}. {summed}. {result.verdict.provisional}"
         )

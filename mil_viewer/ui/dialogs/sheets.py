@@ -5,15 +5,25 @@ from collections.abc import Iterable, Sequence
 from PySide6.QtWidgets import QDialog, QGridLayout, QWidget
 
 from mil_viewer.catalog.card import RESEARCH_NOTICE, ModelCard
+from mil_viewer.catalog.published import ENCODERS
 from mil_viewer.ui.widgets import Item, button, column, label, paragraph, row, scrolling
 
 
 def model_card_sheet(card: ModelCard, parent: QWidget) -> QDialog:
+    return sheet("About this model", card_items(card), parent)
+
+
+def card_items(card: ModelCard) -> list[Item]:
+    encoder, task = card.encoder, "Any of" if card.task == "sigmoid" else "One of"
+    patches = f"{card.patch_um:.3g} µm, read at {encoder.input_px} pixels" if card.patch_um else ""
+    about = ENCODERS[encoder.name].licence if encoder.name in ENCODERS else encoder.architecture
     facts = [
         ["For", card.tissue],
-        ["Classes", ", ".join(card.classes)],
-        ["Patches", f"{card.patch_um:.3g} µm, read at {card.encoder.input_px} pixels"],
-        ["Encoder", f"{card.encoder.name} ({card.encoder.architecture})"],
+        ["Task", f"{task}: {', '.join(card.classes)}"],
+        ["Patches", patches or "Size not known"],
+        ["Encoder", f"{encoder.name} ({about or 'runs on feature files only'})"],
+        *([] if card.tables else [["Accuracy", "Not measured here"]]),
+        *([] if card.calibration else [["Calibration", "None; `models calibrate` gives it one"]]),
         ["Licence", card.licence or "Not stated"],
     ]
     items: list[Item] = [label(card.name, "title"), label(RESEARCH_NOTICE, "notice"), table(facts)]
@@ -21,7 +31,7 @@ def model_card_sheet(card: ModelCard, parent: QWidget) -> QDialog:
         items.append(column(label(heading, "heading"), paragraph(text), spacing=3))
     for caption, rows in card.tables.items():
         items.append(column(label(caption, "heading"), table(rows, has_header=True), spacing=4))
-    return sheet("About this model", items, parent)
+    return items
 
 
 def shortcuts_sheet(groups: dict[str, list[list[str]]], parent: QWidget) -> QDialog:

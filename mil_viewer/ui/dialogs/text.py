@@ -1,8 +1,9 @@
-"""Ask for a line of text."""
+"""Ask for a line of text, or for a yes."""
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QInputDialog, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QMessageBox, QWidget
 
 from mil_viewer.ui.dialogs.files import present
 
@@ -17,3 +18,12 @@ def ask_text(
     dialog.resize(380, dialog.height())
     dialog.textValueSelected.connect(lambda text: given(text.strip()) if text.strip() else None)
     present(dialog)
+
+
+def confirm(parent: QWidget, question: str, yes: str, agreed: Callable[[], None]) -> None:
+    """Enter and Escape both say no."""
+    box = QMessageBox(QMessageBox.Icon.Warning, "MIL Viewer", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.addButton(yes, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: agreed())
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    present(box)

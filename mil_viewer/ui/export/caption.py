@@ -23,9 +23,7 @@ def caption_lines(title: str, result: Result | None, ranking: str) -> list[str]:
     confidence = f"{verdict.confidence}." if verdict.prediction and result.is_complete else ""
     details = (f"Probability: {probabilities}.", confidence, verdict.reason, ranking)
     return [
-        "  ·  ".join(
-            filter(None, (f"Prediction: {verdict.headline}", verdict.provisional, verdict.edited))
-        ),
+        "  ·  ".join((f"Prediction: {verdict.headline}", *verdict.caveats)),
         " ".join(filter(None, details)),
         f"{title}. Model: {card.name}. For: {card.tissue}. {RESEARCH_NOTICE}.",
     ]

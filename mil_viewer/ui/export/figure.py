@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from mil_viewer.explain.heatmap import HeatmapStyle
-from mil_viewer.explain.layers import Layer, format_value
+from mil_viewer.explain.layers import Layer, format_value, shapley_name
 from mil_viewer.explain.ranking import describe_ranking, top_patches
 from mil_viewer.explain.result import Result
 from mil_viewer.ui.canvas.images import patch_picture
@@ -36,9 +36,11 @@ def render_figure(snapshot: Snapshot, result: Result, style: HeatmapStyle) -> QI
     with QPainter(image) as painter:
         painter.scale(RATIO, RATIO)
         caption.paint(painter, bottom)
-        for index, layer in enumerate((Layer.NONE, Layer.ATTENTION, Layer.SHAPLEY)):
+        middle = Layer.PROBABILITY if result.attention is None else Layer.ATTENTION
+        titles = "Tissue", middle.capitalize(), f"{shapley_name(result)}s"
+        for index, layer in enumerate((Layer.NONE, middle, Layer.SHAPLEY)):
             left = PADDING + index * (PANEL + GAP)
-            title = f"{'abc'[index]}   {('Tissue', 'Attention', 'Shapley values')[index]}"
+            title = f"{'abc'[index]}   {titles[index]}"
             _write(painter, QRectF(left, PADDING, PANEL, TITLE), title, 17)
             overlay = replace(
                 snapshot.overlay,

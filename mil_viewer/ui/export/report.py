@@ -11,7 +11,13 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QImage, QTextDocument
 
 from mil_viewer.explain.heatmap import HeatmapStyle
-from mil_viewer.explain.layers import Layer, format_probability, format_value
+from mil_viewer.explain.layers import (
+    Layer,
+    format_probability,
+    format_value,
+    layer_title,
+    shapley_name,
+)
 from mil_viewer.explain.ranking import top_patches
 from mil_viewer.explain.result import Result
 from mil_viewer.explain.reviewed import STATE_WORDS, ReviewedFindings
@@ -81,8 +87,8 @@ class Report:
         yield f"<h2>Findings ({len(places):,} of {len(reviewed.findings):,})</h2>"
         yield self._findings(reviewed, places)
         if top:
-            name = html.escape(result.card.classes[index])
-            yield f"<h2>Top patches for {name}, by Shapley value</h2><table><tr>"
+            title = html.escape(layer_title(result, Layer.SHAPLEY, index))
+            yield f"<h2>Top patches: {title}</h2><table><tr>"
             for patch in top:
                 image = picture(patch_picture(self.slide, result.patches.rect(patch), 320), 102)
                 value = format_value(Layer.SHAPLEY, result.shapley[patch, index])
@@ -106,7 +112,7 @@ class Report:
                 f"Familiarity: {1 - result.unfamiliar_share:.0%} of patches."
             )
         confidence = verdict.confidence if verdict.prediction else ""
-        return [verdict.provisional, confidence, verdict.reason, verdict.edited, checks]
+        return [confidence, verdict.reason, *verdict.caveats, checks]
 
     def _verdicts(self) -> Iterator[str]:
         notes = self.review.notes
@@ -157,17 +163,18 @@ class Report:
                 "; ".join(said) or "Not checked",
             )
 
-        header = ("", "Class", "Longest extent", "Area", "Shapley value", "Verdict")
+        header = ("", "Class", "Longest extent", "Area", shapley_name(self.result), "Verdict")
         return table(header, map(cells, places)) if places else paragraph("None.", "faint")
 
     def _settings(self) -> list[Sequence[str]]:
         card, scale = self.result.card, self.slide.scale
-        assert scale is not None
+        patches = self.result.patches
+        side = f"{patches.size * scale.mpp:.3g} µm" if scale else f"{patches.size} px"
         return [
             ("Model", f"{card.name} ({card.digest()[:12]}), encoder {card.encoder.name}"),
             ("For", card.tissue),
-            ("Read", f"{count(len(self.result.patches), 'patch')} of {card.patch_um:.3g} µm"),
-            ("Scale", f"{scale.mpp:.4g} µm/px, from the {scale.source}"),
+            ("Read", f"{count(len(patches), 'patch')} of {side}"),
+            ("Scale", f"{scale.mpp:.4g} µm/px, from the {scale.source}" if scale else "Unknown"),
             ("Software", f"MIL Viewer {version('mil-viewer')}"),
             *list(card.notes.items())[:CARD_NOTES],
         ]

@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from mil_viewer.explain.layers import NO_ATTENTION
 from mil_viewer.explain.ranking import attention_concentration
 from mil_viewer.ui.plots import Plot
 from mil_viewer.ui.state.analysis_state import AnalysisState
@@ -32,12 +33,12 @@ class ConcentrationPanel(QWidget):
     def _refresh(self) -> None:
         if self.plot is None or not self.isVisible():
             return
-        if (result := self._analysis.result) is None:
-            self.summary.setText("Nothing has been analysed yet.")
+        if (result := self._analysis.result) is None or result.attention is None:
+            self.summary.setText(NO_ATTENTION if result else "Nothing has been analysed yet.")
             for curve in self.plot.curves.values():
                 curve.clear()
             return
-        shares = attention_concentration(result)
+        shares = attention_concentration(result.attention)
         counts = np.unique(np.geomspace(1, len(shares), POINTS).round().astype(int))
         self.plot.curves["positive"].setData(counts, 100 * shares[counts - 1])
         self.plot.curves["muted"].setData(counts, 100 * counts / len(shares))

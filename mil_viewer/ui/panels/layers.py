@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QWidget
 
 from mil_viewer.explain.colour_maps import CATEGORIES, DIVERGING, SEQUENTIAL
-from mil_viewer.explain.layers import MEASURES, RANKABLE, Layer
+from mil_viewer.explain.layers import MEASURES, NO_ATTENTION, RANKABLE, Layer
 from mil_viewer.ui.state.overlay_state import OverlayState
 from mil_viewer.ui.widgets import (
     Segments,
@@ -82,9 +82,16 @@ class LayersPanel(QWidget):
             LAYERS.index(layer) if layer in LAYERS and not overlays.hidden else None
         )
         hidden = "Overlays are hidden. Press H, or choose a layer, to bring them back."
-        self.meaning.setText(hidden if overlays.hidden else MEANINGS[layer])
+        result = overlays.analysis.result
+        is_estimated = layer is Layer.SHAPLEY and result and result.shapley_error is not None
+        meaning = MEANINGS[layer] + (" Estimated, for this model." if is_estimated else "")
+        self.meaning.setText(hidden if overlays.hidden else meaning)
         show_choices(self.classes, overlays.analysis.card.classes, style.class_index)
-        self.classes.setEnabled(layer not in (Layer.ATTENTION, Layer.TISSUE, Layer.SIMILARITY))
+        is_shared = layer is Layer.ATTENTION and not (result and result.attends_per_class)
+        self.classes.setEnabled(not is_shared and layer not in (Layer.TISSUE, Layer.SIMILARITY))
+        attention = self.layers.buttons[LAYERS.index(Layer.ATTENTION)]
+        attention.setEnabled(overlays.offers(Layer.ATTENTION))
+        attention.setToolTip("" if attention.isEnabled() else NO_ATTENTION)
         self._form.setRowVisible(self.bags, layer is Layer.PSEUDO_BAGS)
         is_signed = layer is Layer.SHAPLEY
         maps = list(DIVERGING if is_signed else SEQUENTIAL)

@@ -16,17 +16,17 @@ class ModelChooser(QComboBox):
         self.setAccessibleName("Model")
         self.setMinimumWidth(150)
         self._analysis, self._use = analysis, use
-        self._paths = list(installed_models().values())
+        self._paths: list[Path] = []
         self.activated.connect(self._choose)
-        analysis.model_changed.connect(self._refresh)
-        self._refresh()
+        analysis.model_changed.connect(self.refresh)
+        self.refresh()
 
     def _choose(self, index: int) -> None:
         self._use(self._paths[index])
-        self._refresh()
+        self.refresh()
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         current = self._analysis.model_path
-        if current not in self._paths:
-            self._paths.append(current)
+        opened = (path for path in self._paths if path.exists())
+        self._paths = list(dict.fromkeys([*installed_models().values(), *opened, current]))
         show_choices(self, (path.stem for path in self._paths), self._paths.index(current))

@@ -59,6 +59,10 @@ class PatchDetail(QFrame):
         class_index = self._overlays.style.class_index
         self.title.setText(f"For {result.card.classes[class_index]}")
         for layer, (value, rank) in self.values.items():
+            if not self._overlays.offers(layer):
+                value.setText("–")
+                rank.setText("none in this model")
+                continue
             values = measure(result, layer, class_index)
             value.setText(format_value(layer, values[index]))
             rank.setText(f"#{rank_of(values, index):,} of {len(values):,}")

@@ -17,6 +17,7 @@ VIEW_UPDATE_MS = 120
 _WITHOUT_RESULT = {
     Stage.NO_SLIDE: "No slide open",
     Stage.NEEDS_SCALE: "Scale needed",
+    Stage.NEEDS_MANAGER: "Model not ready",
     Stage.FAILED: "Not analysed",
 }
 _ICONS = {
@@ -34,6 +35,7 @@ class PredictionPanel(QWidget):
         navigator: Navigator,
         ask_scale: Callable[[], None],
         show_card: Callable[[], None],
+        manage_models: Callable[[], object],
     ) -> None:
         super().__init__()
         self._analysis, self._navigator = analysis, navigator
@@ -42,6 +44,7 @@ class PredictionPanel(QWidget):
         self.provisional = paragraph(role="notice")
         self.reason = paragraph(role="small")
         self.scale_button = button("Set scale…", ask_scale, "primary")
+        self.manager_button = button("Open the model manager", manage_models, "primary")
         self.retry_button = button("Try again", analysis.restart)
         self.progress = Progress(analysis)
         self.bars = ProbabilityBars()
@@ -58,7 +61,8 @@ class PredictionPanel(QWidget):
         self.setLayout(
             column(
                 *(row(self._icon, self.headline), self.provisional, self.reason),
-                *(self.scale_button, self.retry_button, self.progress, self.bars, self._checks),
+                *(self.scale_button, self.manager_button, self.retry_button),
+                *(self.progress, self.bars, self._checks),
                 column(
                     self.model, row(button("About this model", show_card, "link"), None), spacing=0
                 ),
@@ -87,12 +91,10 @@ class PredictionPanel(QWidget):
         for widget in (self.headline, self._icon):
             restyle(widget, "tone", tone)
         self._icon.show_icon(_ICONS[tone])
-        say(
-            self.provisional,
-            "\n".join(filter(None, (verdict.provisional, verdict.edited))) if verdict else "",
-        )
+        say(self.provisional, "\n".join(verdict.caveats) if verdict else "")
         say(self.reason, analysis.problem or (_explanation(result) if result else ""))
         self.scale_button.setVisible(analysis.stage is Stage.NEEDS_SCALE)
+        self.manager_button.setVisible(analysis.stage is Stage.NEEDS_MANAGER)
         has_gaps = analysis.stage is Stage.DONE and result is not None and result.unreadable > 0
         self.retry_button.setVisible(analysis.stage is Stage.FAILED or has_gaps)
         self.bars.setVisible(result is not None)
@@ -109,7 +111,7 @@ class PredictionPanel(QWidget):
         seen = self._navigator.camera.shows(*(result.patches.coords + result.patches.size / 2).T)
         if self._navigator.camera.is_upright or not seen.any():
             seen = result.patches.touching(self._navigator.camera.region)
-        in_view = result.probabilities_of(seen) if seen.any() else None
+        in_view = result.probabilities_of(seen)
         title = "Whole slide" if result.is_complete else "Slide so far"
         self.bars.show_values(result.card, {title: result.probabilities, "This view": in_view})
 
@@ -137,6 +139,6 @@ def _explanation(result: Result) -> str:
 def _stability(result: Result) -> str:
     calibration = result.card.calibration
     if result.spread is None or calibration is None:
-        return "Checked at the end"
+        return "Not measured for this model" if result.is_complete else "Checked at the end"
     word = "Unsteady" if result.spread > calibration.max_spread else "Steady"
     return f"{word}, within {max(result.spread, 0.01):.0%}"

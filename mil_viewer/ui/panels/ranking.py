@@ -1,6 +1,7 @@
 """The Ranking dock: the patches that count most, for and against."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
@@ -69,12 +70,16 @@ class RankingPanel(QWidget):
         if result is None:
             return ("",) * len(COLUMNS)
         patch = overlays.ranked[place]
-        value, shapley, attention = (
-            measure(result, layer, overlays.style.class_index)
-            for layer in (overlays.rank_by, Layer.SHAPLEY, Layer.ATTENTION)
+        values = partial(measure, result, class_index=overlays.style.class_index)
+        ranks = (
+            f"{rank_of(values(layer), patch):,}" if overlays.offers(layer) else "–"
+            for layer in (Layer.SHAPLEY, Layer.ATTENTION)
         )
-        ranks = (f"{rank_of(values, patch):,}" for values in (shapley, attention))
-        return str(place + 1), format_value(overlays.rank_by, value[patch]), *ranks
+        return (
+            str(place + 1),
+            format_value(overlays.rank_by, values(overlays.rank_by)[patch]),
+            *ranks,
+        )
 
     def _refresh(self) -> None:
         overlays, result = self._overlays, self._overlays.analysis.result

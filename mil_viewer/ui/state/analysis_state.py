@@ -14,9 +14,15 @@ from PySide6.QtCore import QObject, Signal
 from mil_viewer.analysis.plan import Plan, plan_analysis
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.arrays import Floats
-from mil_viewer.catalog.library import DEFAULT_MODEL, find_model, read_card
+from mil_viewer.catalog.library import BUNDLED_DEFAULT, find_model, read_card
 from mil_viewer.demo.slides import DEMO_MODEL, is_demo
-from mil_viewer.errors import ModelError, ScaleNeededError, describe
+from mil_viewer.errors import (
+    ConsentNeededError,
+    DownloadNeededError,
+    ModelError,
+    ScaleNeededError,
+    describe,
+)
 from mil_viewer.explain.result import Result
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.slide.slide import Slide
@@ -38,6 +44,7 @@ class Stage(Enum):
     ANALYSING = auto()
     DONE = auto()
     NEEDS_SCALE = auto()
+    NEEDS_MANAGER = auto()
     FAILED = auto()
 
 
@@ -53,10 +60,11 @@ class AnalysisState(QObject):
     ) -> None:
         super().__init__(parent)
         self.slides = slides
-        self.model_path = self.chosen_model = model_path or find_model(DEFAULT_MODEL)
+        self.model_path = self.chosen_model = model_path or find_model()
         self.card = read_card(self.model_path)
         self.stage, self.problem, self.device = Stage.NO_SLIDE, "", ""
         self.tissue: TissueMask | None = None
+        self.plan: Plan | None = None
         self._result: Result | None = None
         self._priority, self._was_blind = priority, False
         self._steering = Steering()
@@ -64,6 +72,7 @@ class AnalysisState(QObject):
         self._background = Background(self, threads=2)
         slides.changed.connect(self._follow_slide)
         slides.review.regions_changed.connect(self.restart)
+        slides.desk.features_changed.connect(self.restart)
         slides.review.notes_changed.connect(self._follow_blinding)
 
     @property
@@ -115,7 +124,7 @@ class AnalysisState(QObject):
         focus, self._steering = self._steering.focus, Steering()
         self._steering.focus = focus
         self._history.clear()
-        self.tissue = self._result = None
+        self.tissue = self.plan = self._result = None
         slide = self.slides.slide
         self._enter(Stage.FINDING_TISSUE if slide else Stage.NO_SLIDE)
         self.result_changed.emit()
@@ -144,7 +153,7 @@ class AnalysisState(QObject):
             if wanted != self.model_path:
                 self._use_model(wanted)
         except ModelError:  # Its file has gone since it was chosen.
-            self.chosen_model = find_model(DEFAULT_MODEL)
+            self.chosen_model = find_model(BUNDLED_DEFAULT)
             self._use_model(self.chosen_model)
         self.restart()
 
@@ -161,16 +170,19 @@ class AnalysisState(QObject):
 
     def _found_tissue(self, slide: Slide, tissue: TissueMask) -> None:
         self.tissue, card = tissue, self.card
+        folder = None if is_demo(slide) else self.slides.desk.features
         self.result_changed.emit()
 
         def prepare() -> tuple[Plan, Result | None]:
-            plan = plan_analysis(slide, card, "auto", tissue)
+            features = folder.file_for(slide.path) if folder else None
+            plan = plan_analysis(slide, card, "auto", tissue, features=features)
             return plan, plan.results.load()
 
         self._in_background(prepare, self._planned)
 
     def _planned(self, prepared: tuple[Plan, Result | None]) -> None:
         (plan, cached), steering = prepared, self._steering
+        self.plan = plan
         if cached is not None:
             self._updated(cached)
             return
@@ -193,6 +205,7 @@ class AnalysisState(QObject):
                 work,
                 self._updated,
                 self._failed,
+                encodes=plan.stored is None,
             )
         )
 
@@ -210,8 +223,13 @@ class AnalysisState(QObject):
             self.finished.emit(result)
 
     def _failed(self, error: BaseException) -> None:
-        needs_scale = isinstance(error, ScaleNeededError)
-        self._enter(Stage.NEEDS_SCALE if needs_scale else Stage.FAILED, describe(error))
+        stages = {
+            ScaleNeededError: Stage.NEEDS_SCALE,
+            DownloadNeededError: Stage.NEEDS_MANAGER,
+            ConsentNeededError: Stage.NEEDS_MANAGER,
+        }
+        stage = next((each for kind, each in stages.items() if isinstance(error, kind)), None)
+        self._enter(stage or Stage.FAILED, describe(error))
 
     def _enter(self, stage: Stage, problem: str = "") -> None:
         self.stage, self.problem = stage, problem

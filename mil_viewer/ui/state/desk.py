@@ -4,6 +4,7 @@ import getpass
 
 from PySide6.QtCore import QObject, Signal
 
+from mil_viewer.cohort.feature_folder import FeatureFolder
 from mil_viewer.review.records import Notes
 from mil_viewer.store.settings import load_settings, update_settings
 from mil_viewer.ui.workers.inference import InferenceThread
@@ -12,12 +13,14 @@ from mil_viewer.ui.workers.review_writer import ReviewWriter
 
 class Desk(QObject):
     changed = Signal()
+    features_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         settings = load_settings()
         self.reader = settings.reader or _account_name()
         self.blind, self.show_names = settings.blind, settings.show_names
+        self.features: FeatureFolder | None = None
         self.inference, self.writer = InferenceThread(self), ReviewWriter(self)
 
     def hides_model(self, notes: Notes) -> bool:
@@ -27,6 +30,11 @@ class Desk(QObject):
         vars(self).update(choices)
         update_settings(**choices)
         self.changed.emit()
+
+    def use_features(self, folder: FeatureFolder | None) -> None:
+        """It lasts until the window closes: another day's slides are not in the folder."""
+        self.features = folder
+        self.features_changed.emit()
 
     def shut_down(self) -> None:
         self.writer.shut_down()

@@ -9,7 +9,14 @@ from mil_viewer.arrays import Mask
 from mil_viewer.cohort.truth import lesion_patches
 from mil_viewer.explain.finer import FinerMap
 from mil_viewer.explain.heatmap import HeatmapStyle, finer_heatmap
-from mil_viewer.explain.layers import MEASURES, Layer, format_value, layer_title, measure
+from mil_viewer.explain.layers import (
+    MEASURES,
+    Layer,
+    format_value,
+    layer_title,
+    measure,
+    measures_of,
+)
 from mil_viewer.explain.ranking import rank_of, top_patches
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.ui.canvas.overlay import (
@@ -119,7 +126,13 @@ class OverlayState(QObject):
         self.hidden = False
         self._recolour()
 
+    def offers(self, layer: Layer) -> bool:
+        result = self.analysis.result
+        return layer not in MEASURES or result is None or layer in measures_of(result)
+
     def show_layer(self, layer: Layer) -> None:
+        if not self.offers(layer):
+            return
         self.restyle(layer=layer)
         if layer in MEASURES:
             self.rank(layer, self.against)
@@ -158,7 +171,8 @@ class OverlayState(QObject):
         self.changed.emit()
 
     def rank(self, by: Layer, against: bool) -> None:
-        self.rank_by, self.against = by, against
+        self.rank_by, self.against = by if self.offers(by) else Layer.SHAPLEY, against
+        by = self.rank_by
         result, class_index = self.analysis.result, self.style.class_index
         self.ranked = (
             top_patches(result, by, class_index, RANKED, against=against).tolist() if result else []
@@ -199,6 +213,8 @@ class OverlayState(QObject):
             if self.style.layer is Layer.SIMILARITY:
                 self.style = replace(self.style, layer=Layer.SHAPLEY)
             self.rank_by = self.rank_by if self.rank_by in MEASURES else Layer.SHAPLEY
+        if not self.offers(self.style.layer):
+            self.style = replace(self.style, layer=Layer.SHAPLEY)
         self._recolour()
         self.rank(self.rank_by, self.against)
 
@@ -218,6 +234,10 @@ class OverlayState(QObject):
     def _recolour(self) -> None:
         self.heatmap = heatmap_for(self.style, self.analysis.result, self.analysis.tissue)
         result, self._finer_heatmap = self.analysis.result, None
-        if result is not None and self._finer is not None and self.style.layer in MEASURES:
+        if (
+            result is not None
+            and self._finer is not None
+            and self.style.layer in self._finer.values
+        ):
             self._finer_heatmap = prepared(finer_heatmap(self._finer, result, self.style))
         self.changed.emit()

@@ -35,18 +35,18 @@ class ProbeState(QObject):
         self._analysis.result_changed.connect(self._follow_result)
 
     def find_similar(self) -> None:
-        slide, result, patch = (
-            self._analysis.slides.slide,
+        plan, result, patch = (
+            self._analysis.plan,
             self._analysis.result,
             self._overlays.selected,
         )
-        if slide is None or result is None or patch is None or not result.is_complete:
+        if plan is None or result is None or patch is None or not result.is_complete:
             return
 
         def work(model: "Model", steering: Steering) -> Floats:
             from mil_viewer.analysis.probes import similarity_to
 
-            return similarity_to(patch, slide, result, model, steering)
+            return similarity_to(patch, plan, result, model, steering)
 
         def done(similarity: Floats) -> None:
             self._analysis.show_similarity(similarity)
@@ -58,6 +58,9 @@ class ProbeState(QObject):
     def _refine(self) -> None:
         slide, result = self._analysis.slides.slide, self._analysis.result
         if not self._overlays.refining or slide is None or result is None or not result.is_complete:
+            return
+        if self._analysis.plan and self._analysis.plan.stored:
+            self.said.emit("The finer map encodes patches, so it is off for features from files")
             return
         patches = overlapping_patches(result, self._navigator.camera.region)
         if patches is None:

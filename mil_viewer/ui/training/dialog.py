@@ -7,10 +7,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QStackedWidget, QWidget
 
 from mil_viewer.ui.training.form import TrainingForm
-from mil_viewer.ui.training.process import TrainingProcess
 from mil_viewer.ui.training.progress import TrainingProgress
 from mil_viewer.ui.widgets import button, column, label, row
 from mil_viewer.ui.workers.background import Background
+from mil_viewer.ui.workers.command import CommandProcess
 
 
 class TrainingDialog(QDialog):
@@ -23,7 +23,7 @@ class TrainingDialog(QDialog):
         self._background = Background(self, threads=1)
         self._is_done = False
         self.form, self.progress = TrainingForm(self._background), TrainingProgress()
-        self.process = TrainingProcess(self)
+        self.process = CommandProcess(self)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.form)
         self._pages.addWidget(self.progress)
@@ -53,7 +53,7 @@ class TrainingDialog(QDialog):
         self._is_done = False
         self._pages.setCurrentWidget(self.progress)
         self.progress.begin()
-        self.process.start(self.form.submit())
+        self.process.start(["train", "--events", *self.form.submit()])
         self._refresh()
 
     def _cancel(self) -> None:

@@ -8,7 +8,8 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
-from mil_viewer.catalog.library import MODEL_SUFFIX, installed_models
+from mil_viewer.catalog.library import MODEL_SUFFIX, path_for_new
+from mil_viewer.catalog.published import ENCODERS
 from mil_viewer.cohort.columns import ColumnChoices
 from mil_viewer.cohort.labels import column_names
 from mil_viewer.cohort.study import Source, Study, count_table, design_study, left_out_notices
@@ -48,7 +49,7 @@ class TrainingForm(QWidget):
         self.table = QLineEdit(placeholderText="CSV, TSV or Excel, with a row a slide or patient")
         self.holds = combo("The folder holds", ("Slides", "Features"))
         self.label_column, self.slide_column = (combo(n, [AUTOMATIC]) for n in ("Label", "Slide"))
-        self.encoder = combo("Encoder", ("resnet50-trunc", "lymph-node"))
+        self.encoder = combo("Encoder", (*ENCODERS, "lymph-node"))
         self.encoder.setEditable(True)
         self.encoder.setToolTip("Or any timm or Hugging Face name, or a folder")
         self.method = combo("Method", METHODS)
@@ -73,13 +74,13 @@ class TrainingForm(QWidget):
     @property
     def missing(self) -> str:
         """What stands between the form and a run, if anything."""
-        name = self.name.text().strip()
         if self.study is None:
             return "Choose a folder and a table that match."
-        if not re.fullmatch(r"\w[\w .()+-]{0,79}", name):
-            return "Name the model, with letters, digits and spaces."
-        taken = {each.casefold() for each in installed_models()}
-        return "A model already has that name." if name.casefold() in taken else ""
+        try:
+            path_for_new(self.name.text().strip())
+        except MilViewerError as error:
+            return str(error)
+        return ""
 
     def submit(self) -> list[str]:
         """Return the command's arguments, and keep the form so that a later session can resume."""

@@ -43,6 +43,8 @@ class Request:
     """It may be interrupted by a more urgent request, and is then run again from the start."""
     done: Callable[[Any], None]
     failed: Callable[[BaseException], None]
+    encodes: bool = False
+    """Whether to load the encoder along with the model."""
 
 
 class InferenceThread(QThread):
@@ -123,7 +125,7 @@ class InferenceThread(QThread):
 
             request.steering.checkpoint()
             model = load_model(request.model_path)
-            _ = model.encoder
+            _ = request.encodes and model.encoder
         finally:
             if not self._models:
                 gc.freeze()

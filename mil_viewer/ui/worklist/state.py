@@ -12,6 +12,7 @@ from mil_viewer.analysis.plan import plan_analysis
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.analysis.survey import Survey, Surveyor, review_key
 from mil_viewer.catalog.card import ModelCard
+from mil_viewer.cohort.feature_folder import FeatureFolder
 from mil_viewer.errors import describe
 from mil_viewer.explain.result import Result
 from mil_viewer.explain.summary import Summary, read_predictions, save_summary, summary_path
@@ -53,6 +54,7 @@ class WorklistState(QObject):
         analysis.progressed.connect(self._queue_next)
         analysis.model_changed.connect(self._follow_model)
         self.desk.changed.connect(self.arrange)
+        self.desk.features_changed.connect(self.read_again)
         for signal in (self._slides.review.notes_changed, self._slides.review.shapes_changed):
             signal.connect(self._take_review)
 
@@ -144,7 +146,9 @@ class WorklistState(QObject):
         surveyor, items, card = Surveyor(self.folder), self.items, self._card
 
         def read(start: int) -> None:
-            work = partial(_survey_each, items[start : start + CHUNK], surveyor, card, scan)
+            work = partial(
+                _survey_each, items[start : start + CHUNK], surveyor, card, self.desk.features, scan
+            )
             self.background.run(work, partial(take, start))
 
         def take(start: int, found: list[Survey | str]) -> None:
@@ -190,7 +194,9 @@ class WorklistState(QObject):
         item, slide = self._open_item(), self._slides.slide
         if slide is not None:
             path = summary_path(
-                slide.fingerprint, result.card, review_key(self._slides.review.review)
+                slide.fingerprint,
+                result.card,
+                review_key(self._slides.review.review, self.desk.features),
             )
             self.background.run(partial(save_summary, path, result))
         if item is not None and item.survey is not None and result.card == self._card:
@@ -223,32 +229,45 @@ class WorklistState(QObject):
             self._rearrange_soon()
             self._queue_next()
 
-        work, model = partial(_analyse, chosen.path, steering), self._analysis.chosen_model
+        work, model = (
+            partial(_analyse, chosen.path, self.desk.features, steering),
+            self._analysis.chosen_model,
+        )
         self.desk.inference.submit(
             Request(Priority.QUEUE, model, self._card, steering, work, settle, settle)
         )
 
 
 def _survey_each(
-    items: list[Item], surveyor: Surveyor, card: ModelCard, scan: Steering
+    items: list[Item],
+    surveyor: Surveyor,
+    card: ModelCard,
+    features: FeatureFolder | None,
+    scan: Steering,
 ) -> list[Survey | str]:
     found: list[Survey | str] = []
     for item in items:
         scan.checkpoint()
         try:
-            found.append(surveyor.survey(item.path, card))
+            found.append(surveyor.survey(item.path, card, features))
         except Exception as error:
             found.append(describe(error))
         time.sleep(0)  # Parsing is pure Python, and the window needs its turn.
     return found
 
 
-def _analyse(path: Path, steering: Steering, model: "Model", _: Post) -> Summary:
+def _analyse(
+    path: Path, folder: FeatureFolder | None, steering: Steering, model: "Model", _: Post
+) -> Summary:
     from mil_viewer.analysis.pipeline import carry_out
 
     with open_slide(path) as slide:
-        key = review_key(ReviewFile(slide.fingerprint).load())
-        plan = plan_analysis(slide, model.card, "auto", detect_tissue(slide, steering.checkpoint))
+        key = review_key(ReviewFile(slide.fingerprint).load(), folder)
+        tissue, features = (
+            detect_tissue(slide, steering.checkpoint),
+            folder.file_for(path) if folder else None,
+        )
+        plan = plan_analysis(slide, model.card, "auto", tissue, features=features)
         result = carry_out(plan, model, steering, None)
         save_summary(summary_path(slide.fingerprint, model.card, key), result)
     return Summary.of(result)

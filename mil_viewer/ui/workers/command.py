@@ -1,4 +1,4 @@
-"""`mil-viewer train` in a child process, so that it can be stopped at once and stalls nothing."""
+"""A `mil-viewer` command in a child process, which stalls nothing and can be stopped at once."""
 
 import json
 import os
@@ -10,9 +10,10 @@ from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, Signal
 NICENESS = 5
 
 
-class TrainingProcess(QObject):
+class CommandProcess(QObject):
     reported = Signal(dict)
     failed = Signal(str)
+    succeeded = Signal()
     stopped = Signal()
 
     def __init__(self, parent: QObject) -> None:
@@ -33,12 +34,10 @@ class TrainingProcess(QObject):
     def start(self, arguments: list[str]) -> None:
         self._is_accounted_for = False
         # -P keeps a stray module in the working folder from shadowing one of ours.
-        self._process.start(
-            sys.executable, ["-P", "-m", "mil_viewer", "train", "--events", *arguments]
-        )
+        self._process.start(sys.executable, ["-P", "-m", "mil_viewer", *arguments])
 
     def stop(self) -> None:
-        """Killing is safe: features and checkpoints are written whole or not at all."""
+        """Killing is safe: files are written whole or not at all."""
         self._is_accounted_for = True
         self._process.kill()
 
@@ -62,8 +61,11 @@ class TrainingProcess(QObject):
     def _finish(self) -> None:
         self._read()
         said = bytes(self._process.readAllStandardError().data()).decode(errors="replace").strip()
-        if not self._is_accounted_for:
-            was_killed = self._process.exitStatus() == QProcess.ExitStatus.CrashExit or not said
-            killed = "The system ended the training, perhaps for lack of memory."
+        crashed = self._process.exitStatus() == QProcess.ExitStatus.CrashExit
+        if not crashed and self._process.exitCode() == 0:
+            self.succeeded.emit()
+        elif not self._is_accounted_for:
+            was_killed = crashed or not said
+            killed = "The system ended the work, perhaps for lack of memory."
             self.failed.emit(killed if was_killed else said.splitlines()[-1])
         self.stopped.emit()
