@@ -13,6 +13,14 @@ class ScaleNeededError(SlideError):
     """Analysis needs the slide's micrometres per pixel, and nothing gives them."""
 
 
+class ReadError(SlideError):
+    """Part of an open slide cannot be read, perhaps only for now."""
+
+
+class ReviewError(MilViewerError):
+    """A saved review is damaged, or from a newer version."""
+
+
 class ModelError(MilViewerError):
     """A model cannot be found, loaded or run."""
 
@@ -37,6 +45,10 @@ def describe(error: BaseException) -> str:
     """Return the sentence to show for an error, whether we raised it or the system did."""
     if isinstance(error, MilViewerError):
         return str(error)
+    if isinstance(error, TimeoutError) and not error.strerror:  # A lock that was not released.
+        return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory."
     return f"Unexpected {type(error).__name__}: {error}"

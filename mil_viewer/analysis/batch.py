@@ -12,6 +12,7 @@ from mil_viewer.cohort.feature_folder import is_feature_file
 from mil_viewer.errors import EncoderError, MilViewerError, SlideError, describe
 from mil_viewer.review.opening import open_slide
 from mil_viewer.slide.scale import user_scale
+from mil_viewer.store.log import log_failure
 
 # A slide keeps every core busy, so a worker that has several threads still takes one at a time.
 _ONE_SLIDE = threading.Lock()
@@ -47,6 +48,8 @@ def run_batch(
         slide_id, error = running.pop(future), future.exception()
         if isinstance(error, EncoderError):  # It would fail every slide alike.
             raise error
+        if error is not None:
+            log_failure(error)
         if error is not None and not isinstance(error, MilViewerError):
             error = SlideError(f"{slides[slide_id].name} failed. {describe(error)}")
         return slide_id, error or future.result()

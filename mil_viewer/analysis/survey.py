@@ -55,9 +55,7 @@ class Surveyor:
 
     def save(self) -> None:
         with suppress(OSError):
-            write_bytes(
-                self._path, json.dumps(dict(self._known)).encode(), private=True, durable=False
-            )
+            write_bytes(self._path, json.dumps(dict(self._known)).encode(), durable=False)
 
 
 def review_key(review: Review, features: FeatureFolder | None) -> str:

@@ -74,10 +74,10 @@ class Predict:
             result = analyze_file(job.path, self._loaded())
         else:
             result = self._of_slide(job, on_share)
-        tables.write_patches(self.out / job.slide_id / "patches.csv", result)
+        tables.write_patches(self.out / job.slide_id / tables.PATCHES, result)
         said = "; ".join((result.verdict.headline, *result.verdict.caveats))
         row = tables.prediction_row(job.slide_id, result)
-        return Done(_noting(said, result.unreadable), not result.unreadable, row)
+        return Done(said, not result.unreadable, row)
 
     def _of_slide(self, job: Job, on_share: OnShare) -> Result:
         on_update = (lambda result: on_share(result.share_analysed)) if on_share else None

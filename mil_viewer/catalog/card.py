@@ -44,7 +44,7 @@ class ModelCard(Record):
     name: str
     tissue: str
     task: Task = "softmax"
-    classes: tuple[str, ...] = Field(min_length=2)
+    classes: tuple[str, ...] = Field(min_length=2, max_length=1000)
     negative_class: str | None = None
     patch_um: float | None = Field(gt=0)
     """None for a model of feature files that did not say."""

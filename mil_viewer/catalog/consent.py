@@ -12,7 +12,7 @@ def program_hash(program: bytes) -> str:
 
 
 def give_consent(program: bytes) -> None:
-    write_bytes(consents_folder() / program_hash(program), b"", private=True)
+    write_bytes(consents_folder() / program_hash(program), b"")
 
 
 def require_consent(program: bytes, name: str) -> None:

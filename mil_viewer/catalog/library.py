@@ -1,5 +1,6 @@
 """Find, add and remove model files, and read their cards without loading torch."""
 
+import hashlib
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from mil_viewer.catalog.card import FORMAT_VERSION, ModelCard
 from mil_viewer.errors import MilViewerError, ModelError
 from mil_viewer.store.atomic import replacing
 from mil_viewer.store.folders import models_folder
+from mil_viewer.store.inputs import refuse_inputs
 from mil_viewer.store.settings import load_settings, update_settings
 
 BUNDLED_DEFAULT = "lymph-node"
@@ -49,7 +51,7 @@ def set_default_model(name: str) -> None:
 def find_model(name_or_path: ModelName = None) -> Path:
     installed, name = installed_models(), os.fspath(name_or_path or default_model())
     path = installed.get(name, Path(name))
-    if not path.is_file():
+    if not path.exists():
         raise ModelError(f"{path} is neither a model file nor one of: {', '.join(installed)}.")
     return path
 
@@ -87,21 +89,27 @@ def check_model_destination(out: Path, *inputs: Path | None) -> None:
     """A model may replace only another model, and never one that it is made from."""
     if not out.exists():
         return
-    if any(each and each.exists() and out.samefile(each) for each in inputs):
-        raise MilViewerError(f"{out} is an input, so choose another name.")
+    refuse_inputs([out], inputs)
     try:
         read_card(out)
     except ModelError as error:
         raise MilViewerError(f"{out} exists and is not a model, so choose another name.") from error
 
 
+def card_metadata(card_json: str) -> dict[str, str]:
+    return {CARD_KEY: card_json, "card_sha256": hashlib.sha256(card_json.encode()).hexdigest()}
+
+
 def read_card(path: Path) -> ModelCard:
     try:
         _check_header(path)
         with safe_open(path, framework="numpy") as file:
-            stored = json.loads((file.metadata() or {})[CARD_KEY])
+            metadata = file.metadata() or {}
+        stored = json.loads(metadata[CARD_KEY])
         if stored["format_version"] > FORMAT_VERSION:
             raise ModelError(f"{path.name} needs a newer MIL Viewer.")
+        if metadata != card_metadata(metadata[CARD_KEY]):
+            raise ModelError(f"{path.name} is damaged: its card does not match its checksum.")
         return ModelCard.model_validate(stored)
     except ValidationError as error:
         problem = error.errors()[0]
@@ -117,6 +125,8 @@ def read_card(path: Path) -> ModelCard:
 def _check_header(path: Path) -> None:
     with path.open("rb") as file:
         start = file.read(9)
+    if not start:
+        raise ModelError(f"{path.name} is empty, and so is not a MIL Viewer model.")
     if start.startswith((b"PK", b"\x80\x02\x8a")):
         raise ModelError(f"{path.name} is a PyTorch checkpoint, so import it first.")
     if start.endswith(b"{") and int.from_bytes(start[:8], "little") > MAX_HEADER_MB * 10**6:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from mil_viewer.cli.messages import console
-from mil_viewer.errors import MilViewerError
+from mil_viewer.store.inputs import refuse_inputs
 
 annotations = typer.Typer(help="Work with annotation files.", rich_markup_mode=None)
 
@@ -22,8 +22,7 @@ def convert(
     from mil_viewer.review.exchange import read_annotations, write_annotations
     from mil_viewer.slide.slide import Slide
 
-    if out.exists() and out.samefile(source):
-        raise MilViewerError(f"{out.name} is the input, so choose another name.")
+    refuse_inputs([out], (source, slide))
     bounds = None
     if slide is not None:
         with Slide(slide) as opened:

@@ -5,11 +5,22 @@ import sys
 
 import typer
 
-from mil_viewer.cli import demo, evaluate, extract, info, predict, report, snapshot, train, view
+from mil_viewer.cli import (
+    demo,
+    doctor,
+    evaluate,
+    extract,
+    info,
+    predict,
+    report,
+    snapshot,
+    train,
+    view,
+)
 from mil_viewer.cli.annotations import annotations
 from mil_viewer.cli.messages import console, explain_failure
 from mil_viewer.cli.models import models
-from mil_viewer.errors import MilViewerError
+from mil_viewer.store.log import log_failure, start_log
 
 COMMANDS = (
     view.view,
@@ -21,6 +32,8 @@ COMMANDS = (
     extract.extract,
     train.train,
     evaluate.evaluate,
+    doctor.doctor,
+    doctor.clear_cache,
 )
 
 app = typer.Typer(
@@ -39,13 +52,20 @@ app.add_typer(models, name="models")
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
-    known = {"-h", "--help", "annotations", "models", *(command.__name__ for command in COMMANDS)}
+    known = {
+        "-h",
+        "--help",
+        "annotations",
+        "models",
+        *(command.__name__.replace("_", "-") for command in COMMANDS),
+    }
     if not arguments or arguments[0] not in known:
         arguments = ["view", *arguments]
-    logging.basicConfig(format="%(message)s")
+    start_log()
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # We name the cause ourselves.
     try:
         app(arguments, prog_name="mil-viewer")
-    except (MilViewerError, OSError) as error:
+    except Exception as error:
+        log_failure(error)
         console.print(explain_failure(error))
         sys.exit(1)

@@ -8,16 +8,23 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from mil_viewer.errors import ScaleNeededError, describe
+from mil_viewer.errors import MilViewerError, ReviewError, ScaleNeededError, describe
+from mil_viewer.store.folders import log_file
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+_OPTIONS_THAT_HELP: dict[type, str] = {
+    ScaleNeededError: "--mpp",
+    ReviewError: "or use --ignore-review",
+}
 
 
 def explain_failure(error: BaseException) -> str:
     message = describe(error)
-    return (
-        f"{message.removesuffix('.')} (--mpp)." if isinstance(error, ScaleNeededError) else message
-    )
+    for kind, option in _OPTIONS_THAT_HELP.items():
+        if isinstance(error, kind):
+            return f"{message.removesuffix('.')} ({option})."
+    is_expected = isinstance(error, MilViewerError | OSError)
+    return message if is_expected else f"{message} (the details are in {log_file()})"
 
 
 @contextmanager

@@ -43,6 +43,8 @@ def predict(
 
     task = Predict(path, card.digest(), out.absolute(), precision, device, bool(coords))
     outcomes = run_aloud(task, slides, device, scheduler, mpp, ignore_review, paired)
+    for slide_id in (name for name, each in outcomes.items() if isinstance(each, Exception)):
+        (out / slide_id / tables.PATCHES).unlink(missing_ok=True)  # It would pass for this run's.
     rows = (
         tables.failure_row(slide_id, explain_failure(outcome))
         if isinstance(outcome, Exception)

@@ -28,9 +28,11 @@ def report(
     from mil_viewer import open_slide
     from mil_viewer.review.saved import Review, ReviewFile
     from mil_viewer.ui.export.headless import start_qt
+    from mil_viewer.ui.export.picture_file import refuse_slide_files
     from mil_viewer.ui.export.report import Report
 
     with open_slide(path, mpp=mpp, ignore_review=ignore_review) as slide:
+        refuse_slide_files(out, slide)
         result = result_for(slide, model, features, device, precision)
         review = Review() if ignore_review else ReviewFile(slide.fingerprint).load()
         start_qt()

@@ -1,5 +1,7 @@
 """A slide's features as HDF5, laid out so that CLAM and TRIDENT read it."""
 
+import mmap
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +19,7 @@ from mil_viewer.store.atomic import replacing
 
 FORMAT_VERSION = 1
 ORIGIN_KEY = "mil_viewer"
+_HEAP_SIGNATURE = b"GCOL\x01"
 
 
 class FeatureError(MilViewerError):
@@ -90,10 +93,32 @@ def origin_in(path: Path, file: h5py.File) -> Origin:
 @contextmanager
 def opened(path: Path) -> Iterator[h5py.File]:
     try:
+        _check_heaps(path)
         # Files are never changed in place, and network file systems often lack HDF5's locks.
         with h5py.File(path, "r", locking=False) as file:
             yield file
     except (FileNotFoundError, PermissionError) as error:
         raise FeatureError(f"{path.name} is missing, or may not be read.") from error
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
+    except (
+        OSError,
+        KeyError,
+        ValueError,
+        TypeError,
+        RuntimeError,
+        OverflowError,
+        struct.error,
+    ) as error:
         raise FeatureError(f"{path.name} is not a feature file, or is damaged.") from error
+
+
+def _check_heaps(path: Path) -> None:
+    """The HDF5 library loops for ever, holding the GIL, on zeros in the heap that holds text."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        start = -1
+        while (start := content.find(_HEAP_SIGNATURE, start + 1)) >= 0:
+            at, end = start + 16, start + struct.unpack_from("<Q", content, start + 8)[0]
+            while at + 16 <= end <= len(content):
+                index, size = struct.unpack_from("<H6xQ", content, at)
+                if not 0 <= size <= end - at or (index, size) == (0, 0):
+                    raise ValueError("a damaged heap")
+                at += 16 + -(-size // 8) * 8 if index else size

@@ -7,6 +7,7 @@ import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -52,7 +53,7 @@ def read_table(path: Path, key_columns: Collection[str], wanted: str) -> Table:
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise TableError(f"{path.name} is in a format that is not read; save it as xlsx or CSV.")
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
-    readings = _sheets(path) if is_workbook else _separated(read_text(path))
+    readings = _sheets(path) if is_workbook else _separated(_text(path))
     starts = [list(islice(_tolerant(reading), HEADER_WITHIN)) for reading in readings]
     headers = {
         index: header
@@ -67,6 +68,14 @@ def read_table(path: Path, key_columns: Collection[str], wanted: str) -> Table:
         return _table(path.name, headers[chosen], _filled(readings[chosen]()))
     except csv.Error as error:
         raise TableError(f"{path.name} has a quotation mark that is never closed.") from error
+
+
+def _text(path: Path) -> str:
+    text = read_text(path)
+    filled = re.finditer(r"\w[^\r\n]*", text)
+    if next(islice(filled, MAX_ROWS + HEADER_WITHIN, None), None):
+        raise TableError(f"{path.name} exceeds the limit of {MAX_ROWS:,} rows.")
+    return text
 
 
 def _header(start: list[Line], key_columns: Collection[str]) -> Line | None:
@@ -142,25 +151,34 @@ def _separated(text: str) -> list[Reading]:
 def _sheets(path: Path) -> list[Reading]:
     import openpyxl
 
-    try:
+    with _as_workbook(path):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * 10**6:
                 raise TableError(f"{path.name} unpacks past the limit of {MAX_UNPACKED_MB} MB.")
         # It warns of styles and extensions that it skips, none of which holds a value.
         warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
-        raise TableError(f"{path.name} is not an Excel workbook, or is damaged.") from error
 
     def reading(index: int) -> Reading:
         def lines() -> Iterator[Line]:
-            rows = book.worksheets[index].iter_rows(values_only=True)
-            for number, cells in enumerate(rows, start=1):
-                yield number, [_cell_text(cell) for cell in cells]
+            with _as_workbook(path):  # A sheet is unpacked only as it is read.
+                rows = book.worksheets[index].iter_rows(values_only=True)
+                for number, cells in enumerate(rows, start=1):
+                    yield number, [_cell_text(cell) for cell in cells]
 
         return lines
 
     return [reading(index) for index in range(len(book.worksheets))]
+
+
+@contextmanager
+def _as_workbook(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (MilViewerError, PermissionError, IsADirectoryError):
+        raise
+    except Exception as error:  # zipfile, zlib and openpyxl have a dozen kinds between them.
+        raise TableError(f"{path.name} is not an Excel workbook, or is damaged.") from error
 
 
 def _cell_text(value: object) -> str:

@@ -10,6 +10,7 @@ import tifffile
 from mil_viewer.arrays import Pixels
 from mil_viewer.demo.anatomy import Anatomy, Lesion, lay_out
 from mil_viewer.demo.staining import stain
+from mil_viewer.errors import SlideError
 from mil_viewer.slide.slide import Slide
 from mil_viewer.store.atomic import replacing
 from mil_viewer.store.folders import cache_folder
@@ -38,7 +39,9 @@ def _demo_path() -> Path:
 def demo_slide() -> Path:
     """Return the demo slide, drawing it on first use."""
     path = _demo_path()
-    if not path.exists():
+    try:
+        Slide(path).close()
+    except SlideError:
         write_pyramid(path, draw(0, DEMO_SIZE, DEMO_LESIONS)[0])
     return path
 

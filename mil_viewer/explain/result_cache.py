@@ -50,7 +50,7 @@ class ResultCache:
             figures = {name: getattr(result, name) for name in _FIGURES}
             arrays = {name: each for name in _ARRAYS if (each := getattr(result, name)) is not None}
             note = json.dumps({"key": self._key, "figures": figures})
-            write_arrays(path or _path(self._key), arrays, note, private=path is None)
+            write_arrays(path or _path(self._key), arrays, note)
 
 
 def adopt_exported(path: Path) -> None:

@@ -28,6 +28,7 @@ class Summary(Record):
     negative_class: str | None = None
     edited: str = ""
     problem: str = ""
+    unreadable: int = 0
 
     @classmethod
     def of(cls, result: Result) -> "Summary":
@@ -37,6 +38,7 @@ class Summary(Record):
             confidence=verdict.confidence,
             probabilities=dict(zip(card.classes, result.probabilities.tolist(), strict=True)),
             negative_class=card.negative_class,
+            unreadable=result.unreadable,
             edited="; ".join(verdict.caveats),
         )
 
@@ -63,9 +65,7 @@ def load_summary(path: Path) -> Summary | None:
 def save_summary(path: Path, result: Result) -> None:
     if not result.unreadable:
         with suppress(OSError):  # The result's own cache has already said so.
-            write_bytes(
-                path, Summary.of(result).model_dump_json().encode(), private=True, durable=False
-            )
+            write_bytes(path, Summary.of(result).model_dump_json().encode(), durable=False)
 
 
 def read_predictions(folder: Path, slides: Mapping[str, Path]) -> dict[str, Summary]:
@@ -84,6 +84,7 @@ def read_predictions(folder: Path, slides: Mapping[str, Path]) -> dict[str, Summ
                 prediction=row["prediction"],
                 confidence=row["confidence"],
                 probabilities=probabilities,
+                unreadable=int(row.get("unreadable_patches") or 0),
                 negative_class=usual_negative(probabilities),
                 problem="" if probabilities else row.get("message", "") or "It was not analysed.",
             )

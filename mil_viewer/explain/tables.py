@@ -11,7 +11,7 @@ from mil_viewer.explain.result import Result
 from mil_viewer.store.atomic import replacing
 
 Row = Mapping[str, object]
-PREDICTIONS = "predictions.csv"
+PREDICTIONS, PATCHES = "predictions.csv", "patches.csv"
 
 
 def prediction_columns(classes: Sequence[str]) -> list[str]:
@@ -78,7 +78,10 @@ def write_patches(path: Path, result: Result) -> None:
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    with (
+        replacing(path) as scratch,
+        scratch.open("w", newline="", encoding="utf-8", errors="replace") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow(map(_as_text, header))
         writer.writerows(rows)
@@ -86,5 +89,5 @@ def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) 
 
 def _as_text(cell: object) -> object:
     """Keep a spreadsheet from running a name as a formula."""
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    is_formula = isinstance(cell, str) and cell.lstrip(" \n").startswith(tuple("=+-@\t\r"))
     return f"'{cell}" if is_formula else cell

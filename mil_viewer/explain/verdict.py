@@ -44,12 +44,13 @@ def judge(result: "Result") -> Verdict:
     changes = zip(result.edits, ("excluded", "added"), strict=True)
     edited = " and ".join(f"{count(number, 'patch')} {verb}" for number, verb in changes if number)
     edited = edited and f"{edited} by hand"
+    gap = f"{count(result.unreadable, 'patch')} could not be read" if result.unreadable else ""
+    notice = "; ".join(filter(None, (gap, result.notice)))
     if doubt := _doubt(result):
-        return Verdict(None, *doubt, provisional, edited, result.notice)
+        return Verdict(None, *doubt, provisional, edited, notice)
     word = next(w for least, w in CONFIDENCE_WORDS.items() if result.probabilities.max() >= least)
     confidence = word if result.card.calibration else UNCALIBRATED
-    reason = f"{count(result.unreadable, 'patch')} could not be read." if result.unreadable else ""
-    return Verdict(result.likeliest_class, confidence, reason, provisional, edited, result.notice)
+    return Verdict(result.likeliest_class, confidence, "", provisional, edited, notice)
 
 
 def count(number: int, noun: str) -> str:

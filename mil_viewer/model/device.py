@@ -18,6 +18,14 @@ def available_devices() -> list[str]:
     return ["mps" if torch.backends.mps.is_available() else "cpu"]
 
 
+def describe_devices() -> str:
+    names = (
+        f"{each} ({torch.cuda.get_device_name(each)})" if each.startswith("cuda") else each
+        for each in available_devices()
+    )
+    return f"{', '.join(names)}, with {torch.get_num_threads()} CPU threads"
+
+
 def choose_device(name: str | None = None) -> torch.device:
     available = available_devices()
     wanted = {None: available[0], "auto": available[0], "cuda": "cuda:0"}.get(name, str(name))

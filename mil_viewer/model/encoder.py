@@ -37,7 +37,7 @@ class Encoder:
         block_px = CPU_BLOCK_PX if device.type == "cpu" else GPU_BLOCK_PX
         self.block_side = max(block_px // spec.input_px, 3)
         network = _folded(backbone.eval()) if spec.library == "timm" else backbone.eval()
-        self._network = network.to(device, self.dtype)
+        self._network = network.eval().to(device, self.dtype)
         self._network.to(memory_format=torch.channels_last)
         mean, std = (torch.tensor(v, device=device).view(3, 1, 1) for v in (spec.mean, spec.std))
         self._gain, self._offset = 1 / (255 * std), -mean / std

@@ -13,7 +13,13 @@ from torch import Tensor, nn
 from mil_viewer.catalog.card import MODULE_AGGREGATOR, PROGRAM_AGGREGATOR, ModelCard
 from mil_viewer.catalog.consent import give_consent
 from mil_viewer.catalog.encoder_spec import Precision
-from mil_viewer.catalog.library import CARD_KEY, ENCODER_PREFIX, ModelName, find_model, read_card
+from mil_viewer.catalog.library import (
+    ENCODER_PREFIX,
+    ModelName,
+    card_metadata,
+    find_model,
+    read_card,
+)
 from mil_viewer.errors import ModelError
 from mil_viewer.model.aggregators.base import Aggregator
 from mil_viewer.model.aggregators.foreign import Foreign
@@ -68,7 +74,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         tensors = {name: value.clone() for name, value in self._tensors().items()}  # Untie them.
-        write_bytes(Path(path), save(tensors, {CARD_KEY: self.card.model_dump_json()}))
+        write_bytes(Path(path), save(tensors, card_metadata(self.card.model_dump_json())))
 
     def _tensors(self) -> dict[str, Tensor]:
         tensors = _parts(self.aggregator, self.familiarity).state_dict()

@@ -80,4 +80,4 @@ def _box_corners(shape: Shape) -> Floats:
 
 
 def contains(shape: Shape, point: Point) -> bool:
-    return bool(shapely.contains_xy(shape.geometry, *point))
+    return bool(shape.geometry.contains(shapely.Point(point)))

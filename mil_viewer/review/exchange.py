@@ -1,19 +1,19 @@
 """Read other tools' annotation files, whichever of the known formats they are in."""
 
+import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-import numpy as np
 import shapely
 from defusedxml import ElementTree
 
-from mil_viewer.errors import MilViewerError
 from mil_viewer.review.asap import read_asap, write_asap
 from mil_viewer.review.geojson import Json, feature_from, features_in, shapes_from
 from mil_viewer.review.imagescope import read_imagescope
-from mil_viewer.review.shapes import MAX_COORDINATE, Shape
+from mil_viewer.review.limits import MAX_MB, AnnotationError, check_count, check_depth, check_json
+from mil_viewer.review.shapes import Shape, lie_on_a_slide
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.store.atomic import write_bytes
 from mil_viewer.store.text import check_size, read_text
@@ -21,13 +21,15 @@ from mil_viewer.store.text import check_size, read_text
 ANNOTATION_SUFFIXES = (".geojson", ".json", ".xml", ".annotations")
 ORIGIN_KEY = "mil_viewer_origin"
 """Our own files state the level-0 point that they count from."""
-MAX_MB, MAX_SHAPES = 200, 200_000
 _XML_READERS = {"ASAP_Annotations": read_asap, "Annotations": read_imagescope}
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, shapely.errors.ShapelyError)
-
-
-class AnnotationError(MilViewerError):
-    """An annotation file cannot be used."""
+_MALFORMED = (
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    OverflowError,
+    shapely.errors.ShapelyError,
+)
 
 
 def read_annotations(path: Path, bounds: Rect | None = None) -> list[Shape]:
@@ -43,38 +45,36 @@ def read_annotations(path: Path, bounds: Rect | None = None) -> list[Shape]:
         raise AnnotationError(
             f"{path.name} is not whole {'XML' if is_xml else 'JSON'} ({error})."
         ) from error
-    except RecursionError as error:
-        raise AnnotationError(f"{path.name} is nested too deeply.") from error
     except _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).strip()
         raise AnnotationError(f"{path.name} holds a malformed annotation: {cause}.") from error
-    _check_count(path, len(shapes))
-    if not (np.abs(shapely.get_coordinates([s.geometry for s in shapes])) < MAX_COORDINATE).all():
+    check_count(path, len(shapes))
+    if not lie_on_a_slide([shape.geometry for shape in shapes]):
         raise AnnotationError(f"{path.name} holds coordinates that cannot lie on a slide.")
     return shapes
 
 
 def _from_xml(path: Path, text: str) -> list[Shape]:
-    root = ElementTree.fromstring(text)
+    check_count(path, max(text.count("<Annotation "), text.count("<Region ")))
+    events, depth = ElementTree.iterparse(io.StringIO(text), ("start", "end")), 0
+    for event, _ in events:
+        check_depth(path, depth := depth + (1 if event == "start" else -1))
+    root = events.root
     if root.tag not in _XML_READERS:
         raise AnnotationError(f"{path.name} is XML, but neither ASAP's nor ImageScope's.")
     return _XML_READERS[root.tag](root)
 
 
 def _from_json(path: Path, text: str, bounds: Rect | None) -> list[Shape]:
+    check_json(path, text)
     document = json.loads(text)
     features = features_in(document)
-    _check_count(path, len(features))
+    check_count(path, len(features))
     shapes = [shape for feature in features for shape in shapes_from(feature)]
     if isinstance(document, dict) and ORIGIN_KEY in document:
         x, y = document[ORIGIN_KEY]
         return [shape.moved(x, y) for shape in shapes] if x or y else shapes
     return shapes if bounds is None else _uncropped(shapes, bounds)
-
-
-def _check_count(path: Path, count: int) -> None:
-    if count > MAX_SHAPES:
-        raise AnnotationError(f"{path.name} exceeds the limit of {MAX_SHAPES:,} annotations.")
 
 
 def _uncropped(shapes: list[Shape], bounds: Rect) -> list[Shape]:

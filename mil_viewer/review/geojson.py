@@ -36,8 +36,7 @@ def shapes_from(feature: Json) -> Iterator[Shape]:
     stated_kind = metadata.pop(KIND_KEY, "ellipse" if feature["geometry"].get("isEllipse") else "")
     role, reader = Role(metadata.pop(ROLE_KEY, "")), str(metadata.pop(READER_KEY, ""))
     whole = shape(feature["geometry"])
-    parts = whole.geoms if whole.geom_type == "GeometryCollection" else [whole]
-    for index, geometry in enumerate(part for part in parts if not part.is_empty):
+    for index, geometry in enumerate(_parts(whole)):
         yield Shape(
             shapely.force_2d(geometry) if geometry.has_z else geometry,
             _kind(stated_kind, geometry),
@@ -68,6 +67,14 @@ def feature_from(annotation: Shape) -> Json:
     if annotation.kind is Kind.ELLIPSE:
         geometry["isEllipse"] = True
     return {"type": "Feature", "id": annotation.id, "geometry": geometry, "properties": properties}
+
+
+def _parts(geometry: Any) -> Iterator[Any]:
+    if geometry.geom_type == "GeometryCollection":
+        for part in geometry.geoms:
+            yield from _parts(part)
+    elif not geometry.is_empty:
+        yield geometry
 
 
 def _kind(stated: str, geometry: Any) -> Kind:

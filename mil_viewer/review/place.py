@@ -36,7 +36,6 @@ def save_place(fingerprint: str, reader: str, place: Place) -> None:
         write_bytes(
             _path(fingerprint, reader),
             place.model_dump_json().encode(),
-            private=True,
             durable=False,
         )
     except OSError as error:

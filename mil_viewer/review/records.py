@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from mil_viewer.slide.scale import COARSEST_MPP, FINEST_MPP
+
 FORMAT_VERSION = 1
 UNDECIDED = "uncertain"
 
@@ -52,7 +54,7 @@ class Notes(BaseModel):
 
     type: Literal["FeatureCollection"] = "FeatureCollection"
     format_version: int = FORMAT_VERSION
-    mpp: float | None = None
+    mpp: float | None = Field(default=None, ge=FINEST_MPP, le=COARSEST_MPP)
     verdicts: list[SlideVerdict] = []
     findings: list[FindingVerdict] = []
     bookmarks: dict[str, Bookmark] = {}

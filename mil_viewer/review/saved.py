@@ -9,18 +9,22 @@ from typing import Any
 import shapely
 from filelock import FileLock
 
-from mil_viewer.errors import MilViewerError
+from mil_viewer.errors import ReviewError
 from mil_viewer.review.geojson import feature_from, shapes_from
 from mil_viewer.review.records import FORMAT_VERSION, Bookmark, FindingVerdict, Notes, SlideVerdict
-from mil_viewer.review.shapes import Role, Shape
+from mil_viewer.review.shapes import Role, Shape, lie_on_a_slide
 from mil_viewer.slide.regions import Region
 from mil_viewer.slide.scale import user_scale
 from mil_viewer.slide.slide import Slide
-from mil_viewer.store.atomic import write_bytes
-from mil_viewer.store.folders import reviews_folder
+from mil_viewer.store.atomic import set_aside, write_bytes
+from mil_viewer.store.folders import make_folder, reviews_folder
 
 LOCK_SECONDS = 10
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
+
+
+class DamagedReviewError(ReviewError):
+    """It cannot be parsed, by this version or any other."""
 
 
 @dataclass(frozen=True)
@@ -73,13 +77,20 @@ class ReviewFile:
             self._signature = signature
         return Review(self._review.notes, self._review.shapes)
 
-    def save(self, changes: Iterable[Change]) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with FileLock(self.path.with_suffix(".lock"), timeout=LOCK_SECONDS):
-            review = self.load()
+    def save(self, changes: Iterable[Change], *, replace_damaged: bool = False) -> None:
+        """With `replace_damaged`, a damaged file is kept under another name."""
+        make_folder(self.path.parent)
+        with FileLock(self.path.with_suffix(".lock"), timeout=LOCK_SECONDS, mode=0o600):
+            try:
+                review = self.load()
+            except DamagedReviewError:
+                if not replace_damaged:
+                    raise
+                set_aside(self.path)
+                review = Review()
             for change in changes:
                 review.apply(change)
-            write_bytes(self.path, self.encode(review), private=True)
+            write_bytes(self.path, self.encode(review))
             self._review, self._signature = review, self._current_signature()
 
     def encode(self, review: Review) -> bytes:
@@ -102,18 +113,20 @@ class ReviewFile:
         try:
             stored = json.loads(self.path.read_bytes())
             if stored["format_version"] > FORMAT_VERSION:
-                raise MilViewerError(f"The review {self.path} needs a newer MIL Viewer.")
+                raise ReviewError(f"The review {self.path} needs a newer MIL Viewer.")
             shapes = {s.id: s for feature in stored.pop("features") for s in shapes_from(feature)}
-            return Review(Notes.model_validate(stored), shapes)
+            notes = Notes.model_validate(stored)
+            outlines = shapely.from_wkt([each.outline for each in notes.findings]).tolist()
+            if not lie_on_a_slide([*outlines, *(shape.geometry for shape in shapes.values())]):
+                raise ValueError
+            return Review(notes, shapes)
         except (*_DAMAGE, shapely.errors.ShapelyError) as error:
-            raise MilViewerError(
-                f"The review {self.path} is damaged; it has been left as it is, to mend or move."
-            ) from error
+            raise DamagedReviewError(f"The review {self.path} is damaged, and is kept.") from error
 
 
 def remember_scale(slide: Slide, mpp: float) -> None:
     scale = user_scale(mpp)
-    ReviewFile(slide.fingerprint).save([Change(mpp=mpp)])
+    ReviewFile(slide.fingerprint).save([Change(mpp=mpp)], replace_damaged=True)
     slide.scale = scale
 
 

@@ -89,6 +89,10 @@ def class_colour(name: str) -> Colour:
     )
 
 
+def lie_on_a_slide(geometries: list[Geometry]) -> bool:
+    return bool((np.abs(shapely.get_coordinates(geometries)) < MAX_COORDINATE).all())
+
+
 def kind_of(geometry: Geometry) -> Kind:
     dimensions = shapely.get_dimensions(geometry)
     if dimensions < 2:

@@ -43,7 +43,14 @@ def name_files(paths: list[Path]) -> dict[str, Path]:
         for path in group:
             name = path.name if in_folder[path.parent] > 1 else slide_stem(path)
             ids[path] = (path.parent.relative_to(root) / (name.strip(".") or "slide")).as_posix()
-    return {ids[path]: path for path in paths}
+    named, taken = {}, Counter[str]()
+    for path in paths:  # Even so, "a.svs" beside "a.tif" is called what "a.svs.tif" is.
+        name = ids[path]
+        while taken[name.casefold()]:
+            taken[name.casefold()] += 1
+            name = f"{name} ({taken[name.casefold()]})"
+        named[name], taken[name.casefold()] = path, 1
+    return named
 
 
 def _slides_under(folder: Path) -> Iterator[Path]:

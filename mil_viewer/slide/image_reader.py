@@ -1,10 +1,12 @@
 """Plain JPEG and PNG, decoded whole and given a pyramid in memory."""
 
+import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ImageFile, JpegImagePlugin, PngImagePlugin
+from PIL import Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from mil_viewer.arrays import Pixels
 from mil_viewer.slide.geometry import Level, Rect
@@ -13,7 +15,7 @@ from mil_viewer.slide.tones import channel_mixer, mix, over_background
 
 MAX_PIXELS = 400_000_000
 TOP_LEVEL_PX = 1024
-# Not `Image.open`, whose lower size limit can only be raised for the whole process.
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)  # It has no other setting.
 FORMATS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"\x89P": PngImagePlugin.PngImageFile,
@@ -24,12 +26,7 @@ class ImageReader:
     """Never reports a scale: the dpi of such a file describes a print, not the tissue."""
 
     def __init__(self, path: Path, image_file: type[ImageFile.ImageFile]) -> None:
-        with image_file(path) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise ValueError(
-                    f"at {image.width:,} × {image.height:,} it exceeds the limit of "
-                    f"{MAX_PIXELS // 10**6} megapixels for JPEG and PNG, so save it as a tiled TIFF"
-                )
+        with _opened(path, image_file) as image:
             self._arrays = [_to_rgb(image)]
         while max(self._arrays[-1].shape) > TOP_LEVEL_PX and min(self._arrays[-1].shape[:2]) > 1:
             self._arrays.append(_halved(self._arrays[-1]))
@@ -49,6 +46,18 @@ class ImageReader:
 
     def close(self) -> None:
         self._arrays = []
+
+
+def _opened(path: Path, image_file: type[ImageFile.ImageFile]) -> ImageFile.ImageFile:
+    with suppress(Image.DecompressionBombError), warnings.catch_warnings(action="ignore"):
+        image = image_file(path)
+        if image.width * image.height <= MAX_PIXELS:
+            return image
+        image.close()
+    raise ValueError(
+        f"it exceeds the limit of {MAX_PIXELS // 10**6} megapixels for JPEG and PNG, "
+        "so save it as a tiled TIFF"
+    )
 
 
 def _to_rgb(image: ImageFile.ImageFile) -> Pixels:

@@ -63,6 +63,8 @@ class OpenSlideReader:
                     return self._to_rgb(reused, origin_level0, level, (width, height))
                 self._handle = None
             fresh = openslide.OpenSlide(self._path)
+            if dict(fresh.properties) != self.info.properties:
+                raise ValueError("the file has changed")
             pixels = self._to_rgb(fresh, origin_level0, level, (width, height))
         except openslide.OpenSlideError as error:
             raise ValueError(str(error)) from error

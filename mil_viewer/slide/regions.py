@@ -1,5 +1,6 @@
 """Areas that the user has taken out of an analysis, or added to it."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -41,7 +42,8 @@ def regions_digest(regions: Sequence[Region]) -> str:
 def centres_within(patches: Patches, areas: Sequence[Any]) -> Mask:
     inside, centres = np.zeros(len(patches), bool), patches.coords + patches.size / 2
     if len(areas) == 1:
-        return np.asarray(shapely.intersects_xy(areas[0], centres))
+        # It prepares the geometry in place, and two threads crash on one that is prepared.
+        return np.asarray(shapely.intersects_xy(copy.copy(areas[0]), centres))
     if areas:
         inside[shapely.STRtree(shapely.points(centres)).query(areas, "intersects")[1]] = True
     return inside

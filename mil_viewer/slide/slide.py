@@ -12,7 +12,7 @@ import numpy as np
 import openslide
 
 from mil_viewer.arrays import Pixels
-from mil_viewer.errors import SlideError
+from mil_viewer.errors import ReadError, SlideError
 from mil_viewer.slide.colour import DisplayColour
 from mil_viewer.slide.fingerprint import fingerprint
 from mil_viewer.slide.formats import cause_of, open_reader
@@ -35,6 +35,7 @@ class Slide:
         self._reader = open_reader(path)
         self._reads = self._promised = 0
         self._closed = False
+        self._failed_read: tuple[int, int, int, int, int] | None = None
         self._idle = threading.Condition()
         self.info = self._reader.info
         self.levels, self.bounds = self.info.levels, self.info.bounds
@@ -74,7 +75,7 @@ class Slide:
         """Return (height, width, 3) RGB, by the level's own pixels. Outside is background."""
         inside = Rect(x, y, width, height).intersection(Rect(0, 0, *self.levels[level][:2]))
         left, top, inside_width, inside_height = (int(value) for value in inside)
-        with self._reading():
+        with self._reading((level, x, y, width, height)):
             if inside == (x, y, width, height):
                 return self._reader.read(level, x, y, width, height)
             pixels = np.full((height, width, 3), self.info.background, np.uint8)
@@ -121,6 +122,17 @@ class Slide:
         source = self.read_shrunk(level, shrink, columns, rows)
         return np.asarray(cv2.resize(source, (width_px, height_px), interpolation=method))
 
+    def has_recovered(self) -> bool:
+        """Return whether the read that last failed now works, as when a share has come back."""
+        if (failed := self._failed_read) is None:
+            return False
+        try:
+            self.read_level(*failed)
+        except SlideError:
+            return False
+        self._failed_read = None
+        return True
+
     def read_associated(self, name: str) -> Pixels:
         """Return one of `info.associated`: a photograph of the label, say."""
         with self._reading(), openslide.OpenSlide(self.path) as handle:
@@ -158,7 +170,7 @@ class Slide:
         self.close()
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _reading(self, what: tuple[int, int, int, int, int] | None = None) -> Iterator[None]:
         with self._idle:
             if self._closed:
                 raise SlideError(f"{self.path.name} has been closed.")
@@ -166,7 +178,8 @@ class Slide:
         try:
             yield
         except (*DECODE_ERRORS, openslide.OpenSlideError) as error:
-            raise SlideError(f"{self.path.name} cannot be read: {cause_of(error)}.") from error
+            self._failed_read = what or self._failed_read
+            raise ReadError(f"{self.path.name} cannot be read: {cause_of(error)}.") from error
         finally:
             with self._idle:
                 self._reads -= 1

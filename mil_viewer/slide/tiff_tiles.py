@@ -1,5 +1,6 @@
 """Decode TIFF tiles and strips directly, from any number of threads."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,13 +26,16 @@ class SegmentStore:
         self._idle: dict[Path, SimpleQueue[BinaryIO]] = {}
 
     @contextmanager
-    def file(self, path: Path) -> Iterator[BinaryIO]:
+    def file(self, path: Path, size: int) -> Iterator[BinaryIO]:
         idle = self._idle.setdefault(path, SimpleQueue())
         try:
             file = idle.get_nowait()
         except Empty:
             file = path.open("rb", buffering=0)
         try:
+            # Another slide may have been saved under this name, and its bytes are not our tiles.
+            if (now := os.fstat(file.fileno()).st_size) != size:
+                raise EOFError("the file is cut short" if now < size else "the file has changed")
             yield file
         except BaseException:
             file.close()  # A handle on a network share that went away never recovers.
@@ -63,7 +67,8 @@ class TiffPlane:
         self._segment_height = layout.tilelength or layout.rowsperstrip
         self._columns = -(-width // self._segment_width)
         self._rows = -(-height // self._segment_height)
-        self._check_layout(page.parent.filehandle.size)
+        self._file_bytes = page.parent.filehandle.size
+        self._check_layout()
 
     def read(self, x: int, y: int, width: int, height: int, fill: int) -> Samples:
         """Return (height, width, samples), with `fill` where the file stores no segment."""
@@ -90,7 +95,7 @@ class TiffPlane:
         cached = self._store.decoded.get((self.path, offset))
         if cached is not None:
             return cached
-        with self._store.file(self.path) as file:
+        with self._store.file(self.path, self._file_bytes) as file:
             file.seek(offset)
             data = file.read(count)
         if len(data) < count:
@@ -101,10 +106,10 @@ class TiffPlane:
         self._store.decoded.put((self.path, offset), segment, segment.nbytes)
         return segment
 
-    def _check_layout(self, file_bytes: int) -> None:
+    def _check_layout(self) -> None:
         if len(self._offsets) < self._separate * self._rows * self._columns:
             raise ValueError("its list of tiles is incomplete")
-        if (self._offsets + self.byte_counts).max() > file_bytes:
+        if (self._offsets + self.byte_counts).max() > self._file_bytes:
             raise EOFError("the file is cut short")
         samples = self._segment_width * self._segment_height * self._interleaved
         if samples * self.dtype.itemsize > MAX_SEGMENT_BYTES:

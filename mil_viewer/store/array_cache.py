@@ -20,13 +20,11 @@ Arrays = dict[str, NDArray[Any]]
 _log = logging.getLogger(__name__)
 
 
-def write_arrays(
-    path: Path, arrays: Mapping[str, NDArray[Any]], note: str = "", *, private: bool = True
-) -> None:
+def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], note: str = "") -> None:
     packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     metadata = {"format_version": FORMAT_VERSION, "note": note, "crc32": _checksum(packed, note)}
     try:
-        write_bytes(path, save(packed, metadata), private=private, durable=False)
+        write_bytes(path, save(packed, metadata), durable=False)
     except OSError as error:
         _log.warning("The cache could not be written: %s", describe(error))
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mil_viewer.store.folders import cache_folder
+from mil_viewer.store.folders import cache_folder, make_folder
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    cache_folder("training").mkdir(parents=True, exist_ok=True)
+    make_folder(cache_folder("training"))
     with tempfile.TemporaryDirectory(dir=cache_folder("training")) as folder:
         yield Path(folder).absolute()

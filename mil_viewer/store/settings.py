@@ -1,19 +1,20 @@
 """The user's preferences."""
 
 import logging
-import threading
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from filelock import FileLock
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from mil_viewer.errors import describe
-from mil_viewer.store.atomic import write_bytes
-from mil_viewer.store.folders import settings_file
+from mil_viewer.store.atomic import set_aside, write_bytes
+from mil_viewer.store.folders import make_folder, settings_file
 
 ThemeName = Literal["dark", "light"]
 RECENT_LIMIT = 10
 
-_UPDATING = threading.Lock()
+LOCK_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
@@ -26,9 +27,6 @@ class Layout(BaseModel):
 
 
 class Settings(BaseModel):
-    # Keys that a later release added survive a save by this one.
-    model_config = ConfigDict(extra="allow")
-
     format_version: int = 1
     theme: ThemeName = "dark"
     recent_slides: list[str] = []
@@ -41,23 +39,50 @@ class Settings(BaseModel):
 
 
 def load_settings() -> Settings:
-    try:
-        return Settings.model_validate_json(settings_file().read_bytes())
-    except FileNotFoundError:
-        return Settings()
-    except (OSError, ValidationError):
-        _log.warning("%s cannot be read, so default settings apply.", settings_file())
-        return Settings()
+    return _read()[0]
+
+
+def settings_problem() -> str:
+    return _read()[1]
 
 
 def update_settings(**changes: object) -> None:
-    """Change only the given keys, so that two windows keep each other's choices."""
+    """Change only the given keys, so that other windows' and versions' choices stay."""
+    path = settings_file()
     try:
-        with _UPDATING:
-            text = load_settings().model_copy(update=changes).model_dump_json(indent=2)
-            write_bytes(settings_file(), text.encode(), private=True)
-    except OSError as error:
+        make_folder(path.parent)
+        with FileLock(path.with_suffix(".lock"), timeout=LOCK_SECONDS, mode=0o600):
+            try:
+                stored = _stored()
+            except ValueError:
+                _log.warning("The damaged settings were kept as %s.", set_aside(path))
+                stored = {}
+            stored = {"format_version": Settings().format_version} | stored | changes
+            write_bytes(path, to_json(stored, indent=2))
+    except (OSError, ValueError) as error:
         _log.warning("Settings could not be saved: %s", describe(error))
+
+
+def _stored() -> dict[str, object]:
+    try:
+        return TypeAdapter(dict[str, object]).validate_json(settings_file().read_bytes())
+    except FileNotFoundError:
+        return {}
+
+
+def _read() -> tuple[Settings, str]:
+    """A value that cannot be used gives way to its default, and leaves the others alone."""
+    try:
+        stored = _stored()
+    except (OSError, ValueError) as error:
+        cause = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else "is damaged"
+        return Settings(), f"{settings_file()} {cause}, so default settings apply."
+    try:
+        return Settings.model_validate(stored), ""
+    except ValidationError as error:
+        wrong = sorted({str(problem["loc"][0]) for problem in error.errors()})
+    usable = Settings.model_validate({k: v for k, v in stored.items() if k not in wrong})
+    return usable, f"{settings_file()} has no usable {' or '.join(wrong)}, so the default applies."
 
 
 def remember_slide(path: str) -> None:

@@ -13,7 +13,8 @@ def check_size(path: Path, limit_mb: int) -> None:
 
 
 def read_text(path: Path) -> str:
-    match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-    if (best := match.best()) is None:
+    matches = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    if not matches:
         raise MilViewerError(f"{path.name} is not text; save it as UTF-8.")
-    return str(best)
+    # What is valid UTF-8 is that, however much likelier its bytes look in another encoding.
+    return str(min(matches, key=lambda match: match.encoding != "utf_8"))

@@ -10,10 +10,10 @@ from mil_viewer.cohort.matching import Cohort, Entry
 from mil_viewer.cohort.study import Source, left_out_notices
 from mil_viewer.cohort.table import TableError
 from mil_viewer.cohort.truth import Truth
-from mil_viewer.errors import MilViewerError
 from mil_viewer.explain import tables
 from mil_viewer.explain.verdict import count
 from mil_viewer.model.model import load_model
+from mil_viewer.store.inputs import refuse_inputs
 from mil_viewer.store.scratch import scratch_folder
 from mil_viewer.training.gathering import UNVERIFIED_NOTICE, Report, Resources, gather_for
 from mil_viewer.training.outputs import write_details, write_metrics
@@ -32,10 +32,8 @@ def evaluate_model(
     resources: Resources,
     report: Report,
 ) -> dict[str, Any]:
-    if (out / tables.PREDICTIONS).resolve() in {
-        each.resolve() for each in (source.table, truth_path) if each
-    }:
-        raise MilViewerError(f"{out / tables.PREDICTIONS} is an input, so choose another folder.")
+    outputs = out / tables.PREDICTIONS, out / "metrics.json"
+    refuse_inputs(outputs, (source.table, source.split_file, truth_path))
     model, cohort = load_model(name_or_path, device=resources.device), source.match()
     entries, kind = _chosen(cohort, which)
     class_indices(model.card.classes, entries)

@@ -20,7 +20,7 @@ from mil_viewer.cohort.splits import Split, check_classes
 from mil_viewer.cohort.study import Source, Study, left_out_notices
 from mil_viewer.cohort.truth import Truth
 from mil_viewer.errors import MilViewerError
-from mil_viewer.explain.tables import failure_row
+from mil_viewer.explain.tables import PREDICTIONS, failure_row
 from mil_viewer.explain.verdict import count
 from mil_viewer.model.device import choose_device
 from mil_viewer.model.encoder_sources import (
@@ -30,7 +30,8 @@ from mil_viewer.model.encoder_sources import (
     resolve_recipe,
 )
 from mil_viewer.model.model import Model
-from mil_viewer.store.folders import cache_folder
+from mil_viewer.store.folders import cache_folder, make_folder
+from mil_viewer.store.inputs import refuse_inputs
 from mil_viewer.training.fitting import Fitter
 from mil_viewer.training.gathering import UNVERIFIED_NOTICE, Gathered, Report, Resources
 from mil_viewer.training.metrics import HEADLINE_METRICS
@@ -60,8 +61,12 @@ class Order:
 def run_training(study: Study, order: Order, report: Report) -> tuple[Model, dict[str, Any]]:
     """Features and checkpoints are kept until it succeeds, so the same call resumes it."""
     out, device = order.out, choose_device(order.resources.device)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    check_model_destination(out)
+    make_folder(out.parent)
+    inputs = order.source.table, order.source.split_file, order.truth
+    check_model_destination(out, Path(order.encoder) if order.encoder else None)
+    refuse_inputs(
+        [out.with_suffix(".metrics.json"), out.with_suffix(".evaluation") / PREDICTIONS], inputs
+    )
     entries = [entry for part in Part for entry in study.split[part]]
     truth = Truth(order.truth, entries) if order.truth else None
     work = cache_folder("training") / hashlib.sha256(bytes(out.resolve())).hexdigest()[:32]

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from mil_viewer.explain.layers import Layer
 from mil_viewer.review.shapes import Role
+from mil_viewer.store.cache_limit import clear_cache
+from mil_viewer.store.folders import log_file
 from mil_viewer.ui.annotate.editor import Tool
 from mil_viewer.ui.compare import Mode
 from mil_viewer.ui.theme import current_theme_name
@@ -198,6 +200,10 @@ def command_table(w: "MainWindow") -> dict[str, list[Group]]:
             [
                 Command("Find a command…", prompts.find_command, "Ctrl+K", "magnify"),
                 Command("Keyboard and mouse", prompts.show_shortcuts, "F1 ?", "keyboard-outline"),
+            ],
+            [
+                Command("Clear the cache", lambda: w.exporter.run(clear_cache)),
+                Command("Where is the log file?", lambda: w.banner.show_problem(f"The log is {log_file()}. It may name the slides that you have opened.")),
             ],
         ],
     }

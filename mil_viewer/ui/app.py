@@ -7,6 +7,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from mil_viewer.cohort.feature_folder import FeatureFolder
+from mil_viewer.store.settings import settings_problem
 from mil_viewer.ui.window import MainWindow
 
 SIGNAL_POLL_MS = 250
@@ -19,8 +20,11 @@ def run_window(
     application.setApplicationName("MIL Viewer")
     window = MainWindow(model_path)
     window.desk.use_features(features)
+    window.safety.catch_errors()
     if slide_path is not None:
         window.prompts.open_any(slide_path)
+        if problem := settings_problem():  # Opening a slide clears the banner.
+            window.banner.show_problem(problem)
     window.show()
     # Python handles Ctrl+C only while it runs, which an idle event loop would never let it.
     wake = QTimer(application, interval=SIGNAL_POLL_MS)

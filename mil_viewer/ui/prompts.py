@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QMessageBox
-
 from mil_viewer.catalog.library import CHECKPOINT_SUFFIXES, MODEL_SUFFIX
 from mil_viewer.cohort.feature_folder import FeatureFolder
 from mil_viewer.demo.slides import demo_slide
@@ -112,15 +110,6 @@ class Prompts:
 
     def find_command(self) -> None:
         present(Palette(self._window.menus.actions, self._window))
-
-    def may_lose_work(self) -> bool:
-        buttons = QMessageBox.StandardButton
-        text = "Some of your work could not be saved. Quit and lose it?"
-        choices = buttons.Discard | buttons.Cancel
-        return (
-            QMessageBox.warning(self._window, "Unsaved work", text, choices, buttons.Cancel)
-            == buttons.Discard
-        )
 
     def open_demo(self) -> None:
         self._window.slides.open_made("the demo slide", demo_slide)

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from mil_viewer.store.settings import load_settings, update_settings
+from mil_viewer.store.settings import load_settings, settings_problem, update_settings
 from mil_viewer.ui.actions import command_table
 from mil_viewer.ui.annotate.editor import Editor
 from mil_viewer.ui.annotate.panel import AnnotationsPanel
@@ -26,6 +26,7 @@ from mil_viewer.ui.panels.ranking import RankingPanel
 from mil_viewer.ui.panels.status_bar import StatusBar
 from mil_viewer.ui.panels.welcome import Welcome
 from mil_viewer.ui.prompts import Prompts
+from mil_viewer.ui.safety import Safety
 from mil_viewer.ui.state.analysis_state import AnalysisState
 from mil_viewer.ui.state.desk import Desk
 from mil_viewer.ui.state.findings_state import FindingsState
@@ -65,6 +66,8 @@ class MainWindow(QMainWindow):
             self.resize(self.screen().availableSize() * SCREEN_SHARE)
         self._follow_slide()
         QTimer.singleShot(0, self, self.menus.paint_icons)
+        if problem := settings_problem():
+            self.banner.show_problem(problem)
 
     def toggle_theme(self) -> None:
         apply_theme("light" if current_theme_name() == "dark" else "dark")
@@ -85,8 +88,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._is_closed:
             return
-        self.slides.leaving.emit()
-        if not self.desk.writer.flush() and not self.prompts.may_lose_work():
+        if not self.safety.may_close():
             event.ignore()
             return
         self._is_closed = True
@@ -102,6 +104,7 @@ class MainWindow(QMainWindow):
     def _build_state(self, model_path: Path | None) -> None:
         self.desk = Desk(self)
         self.slides = SlideState(self.desk, self)
+        self.safety = Safety(self.slides, self)
         self.analysis = AnalysisState(self.slides, model_path, Priority.OPEN_SLIDE, self)
         self.findings = FindingsState(self.analysis, self)
         self.overlays = OverlayState(self.analysis, self, self.findings)

@@ -40,6 +40,7 @@ class AnnotationsPanel(QWidget):
         self.colour = button("Colour…", self._ask_colour)
         self.name = QLineEdit(placeholderText="Name or text")
         self.name.editingFinished.connect(self._rename)
+        self._slides.leaving.connect(self._rename)
         self.delete = button("Delete", self._review.delete_selected)
         self.what_if = WhatIfPanel(overlays)
         choices, naming = row(self.classes, self.colour), row(self.name, self.delete)
@@ -85,7 +86,8 @@ class AnnotationsPanel(QWidget):
             self._edit("change the class", class_name=name, colour=self._editor.colour_of(name))
 
     def _rename(self) -> None:
-        self._edit("rename", name=self.name.text().strip())
+        if self.name.isModified():
+            self._edit("rename", name=self.name.text().strip())
 
     def _ask_colour(self) -> None:
         if (shape := self._review.selected) is None:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from mil_viewer.analysis.plan import Plan, plan_analysis
 from mil_viewer.analysis.steering import Steering
@@ -20,6 +20,7 @@ from mil_viewer.errors import (
     ConsentNeededError,
     DownloadNeededError,
     ModelError,
+    ReadError,
     ScaleNeededError,
     describe,
 )
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from mil_viewer.model.model import Model
 
 RATE_UPDATES = 40
+RECOVERY_MS = 2000
 
 
 class Stage(Enum):
@@ -70,6 +72,8 @@ class AnalysisState(QObject):
         self._steering = Steering()
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_UPDATES)
         self._background = Background(self, threads=2)
+        self._recovery = QTimer(self, singleShot=True, interval=RECOVERY_MS)
+        self._recovery.timeout.connect(self._try_recovering)
         slides.changed.connect(self._follow_slide)
         slides.review.regions_changed.connect(self.restart)
         slides.desk.features_changed.connect(self.restart)
@@ -124,6 +128,7 @@ class AnalysisState(QObject):
         focus, self._steering = self._steering.focus, Steering()
         self._steering.focus = focus
         self._history.clear()
+        self._recovery.stop()
         self.tissue = self.plan = self._result = None
         slide = self.slides.slide
         self._enter(Stage.FINDING_TISSUE if slide else Stage.NO_SLIDE)
@@ -134,6 +139,7 @@ class AnalysisState(QObject):
 
     def shut_down(self) -> None:
         self._steering.cancelled = True
+        self._recovery.stop()
         self._background.shut_down()
 
     def _in_background(self, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
@@ -221,6 +227,15 @@ class AnalysisState(QObject):
         self.result_changed.emit()
         if result.is_complete:
             self.finished.emit(result)
+            if result.unreadable:
+                self._recovery.start()
+
+    def _try_recovering(self) -> None:
+        """Go on by itself once what could not be read can be."""
+        if (slide := self.slides.slide) is not None:
+            self._in_background(
+                slide.has_recovered, lambda has: self.restart() if has else self._recovery.start()
+            )
 
     def _failed(self, error: BaseException) -> None:
         stages = {
@@ -230,6 +245,8 @@ class AnalysisState(QObject):
         }
         stage = next((each for kind, each in stages.items() if isinstance(error, kind)), None)
         self._enter(stage or Stage.FAILED, describe(error))
+        if isinstance(error, ReadError):
+            self._recovery.start()
 
     def _enter(self, stage: Stage, problem: str = "") -> None:
         self.stage, self.problem = stage, problem

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from mil_viewer.errors import describe
+from mil_viewer.errors import ReviewError, describe
 from mil_viewer.review.opening import apply_review
 from mil_viewer.review.saved import Review, ReviewFile
 from mil_viewer.slide.slide import Slide
@@ -44,11 +44,14 @@ class SlideState(QObject):
         self._generation += 1
         generation = self._generation
 
-        def done(opened: tuple[Slide, Review]) -> None:
-            if generation == self._generation:
-                self._replace(*opened)
-            else:
-                opened[0].close()
+        def done(opened: tuple[Slide, Review, str]) -> None:
+            slide, review, problem = opened
+            if generation != self._generation:
+                slide.close()
+                return
+            self._replace(slide, review)
+            if problem:
+                self.failed.emit(f"{problem} The slide is shown without its marks and regions.")
 
         self.opening.emit(name)
         self._background.run(
@@ -68,12 +71,15 @@ class SlideState(QObject):
         self.close()
         self._background.shut_down()
 
-    def _load(self, path: Path) -> tuple[Slide, Review]:
-        slide = Slide(path)
+    def _load(self, path: Path) -> tuple[Slide, Review, str]:
+        slide, problem = Slide(path), ""
         try:
             # Asked first: an edit that is saved in between is then applied twice, never lost.
             unsaved = self.desk.writer.unsaved(slide.fingerprint)
-            review = ReviewFile(slide.fingerprint).load()
+            try:
+                review = ReviewFile(slide.fingerprint).load()
+            except (ReviewError, OSError) as error:
+                review, problem = Review(), describe(error)
             for change in unsaved:
                 review.apply(change)
             apply_review(slide, review)
@@ -81,7 +87,7 @@ class SlideState(QObject):
             slide.close()
             raise
         remember_slide(str(path.absolute()))
-        return slide, review
+        return slide, review, problem
 
     def _replace(self, slide: Slide | None, review: Review) -> None:
         self.leaving.emit()

@@ -1,17 +1,15 @@
 """Run a function on a pool thread, and hand its outcome back on the GUI thread."""
 
-import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from mil_viewer.errors import CancelledError, MilViewerError
+from mil_viewer.errors import CancelledError
+from mil_viewer.store.log import log_failure
 
 Value = TypeVar("Value")
-
-_log = logging.getLogger(__name__)
 
 
 class Background(QObject):
@@ -46,10 +44,5 @@ class Background(QObject):
         if error is None:
             done(future.result())
         elif not isinstance(error, CancelledError):
-            log_if_unexpected(error)
+            log_failure(error)
             failed(error)
-
-
-def log_if_unexpected(error: BaseException) -> None:
-    if not isinstance(error, MilViewerError | OSError):
-        _log.error("Unexpected error", exc_info=error)

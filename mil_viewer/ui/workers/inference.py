@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, QThread, Signal
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.errors import CancelledError, ModelError
-from mil_viewer.ui.workers.background import log_if_unexpected
+from mil_viewer.store.log import log_failure
 
 if TYPE_CHECKING:
     from mil_viewer.model.model import Model
@@ -93,7 +93,7 @@ class InferenceThread(QThread):
                     with self._changed:
                         self._waiting.insert(0, request)
             except Exception as error:
-                log_if_unexpected(error)
+                log_failure(error)
                 post(request.failed, error)
 
     def _next(self) -> Request | None:

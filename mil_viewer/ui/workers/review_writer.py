@@ -1,6 +1,7 @@
 """Save each edit as it is made. One that cannot be saved is kept, and tried again."""
 
 import threading
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
@@ -43,6 +44,13 @@ class ReviewWriter(QObject):
             self._is_failing = bool(problem)
             return not problem
 
+    def rescue(self, folder: Path) -> None:
+        """Write what cannot be saved to a folder, from which it can be imported later."""
+        with self._changed:
+            batches = {fingerprint: list(each) for fingerprint, each in self._unsaved.items()}
+        for fingerprint, changes in batches.items():
+            ReviewFile(fingerprint, folder).save(changes)
+
     def shut_down(self) -> None:
         with self._changed:
             self._is_closing = True
@@ -54,7 +62,7 @@ class ReviewWriter(QObject):
         if fingerprint not in self._files:
             self._files = {fingerprint: ReviewFile(fingerprint)}
         try:
-            self._files[fingerprint].save(changes)
+            self._files[fingerprint].save(changes, replace_damaged=True)
         except Exception as error:
             return describe(error)
         with self._changed:

@@ -34,6 +34,10 @@ class Item:
         return (self.survey and self.survey.summary) or self.imported
 
     @property
+    def has_gaps(self) -> bool:
+        return self.known is not None and self.known.unreadable > 0
+
+    @property
     def notes(self) -> Notes:
         return self.survey.notes if self.survey else _NO_NOTES
 
@@ -63,7 +67,8 @@ class Item:
         if summary is None:
             return "Hidden" if desk.hides_model(self.notes) else "Waiting"
         level = summary.confidence.removesuffix(" confidence").lower()
-        return f"{summary.prediction} ({level})" if summary.prediction else summary.confidence
+        gaps = "; partly unreadable" if summary.unreadable else ""
+        return f"{summary.prediction} ({level}{gaps})" if summary.prediction else summary.confidence
 
 
 SORTS: dict[str, Callable[[Item, Desk], Any]] = {
@@ -103,7 +108,11 @@ def worklist_rows(items: Iterable[Item], desk: Desk) -> list[Row]:
         summary = item.summary(desk) or Summary()
         row = {"slide_id": item.slide_id, "case_id": item.case, "state": item.state(desk)}
         row |= {"prediction": summary.prediction, "confidence": summary.confidence}
-        row |= {"edits": summary.edited, "message": item.problem or summary.problem}
+        row |= {
+            "edits": summary.edited,
+            "unreadable_patches": str(summary.unreadable),
+            "message": item.problem or summary.problem,
+        }
         probabilities = {f"probability_{name}": p for name, p in summary.probabilities.items()}
         verdicts = [] if desk.hides_model(item.notes) else item.notes.latest_verdicts.values()
         said = [

@@ -1,5 +1,7 @@
 """The Slides dock."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -19,6 +21,7 @@ from mil_viewer.ui.worklist.items import FILTERS, SORTS
 from mil_viewer.ui.worklist.state import WorklistState
 
 THUMBNAIL_PX, THUMBNAILS_ASKED = 48, 40
+RETRY_SECONDS = 10
 
 
 class WorklistPanel(QWidget):
@@ -27,6 +30,7 @@ class WorklistPanel(QWidget):
         self._worklist = worklist
         self._pictures: MemoryCache[Path, QIcon] = MemoryCache(32 << 20)
         self._asked: list[Path] = []
+        self._failed_at: dict[Path, float] = {}
         self._is_reading = False
         self._case_sizes: Counter[str] = Counter()
         self.background = Background(self, threads=1)
@@ -85,6 +89,8 @@ class WorklistPanel(QWidget):
         path = self._worklist.listed[place].path
         if (picture := self._pictures.get(path)) is not None:
             return picture
+        if time.monotonic() < self._failed_at.get(path, -math.inf) + RETRY_SECONDS:
+            return _icon(QImage())
         # The latest first: rows that were scrolled past need no picture.
         self._asked = [*(each for each in self._asked[-THUMBNAILS_ASKED:] if each != path), path]
         self._read_next()
@@ -97,7 +103,10 @@ class WorklistPanel(QWidget):
             self.background.run(partial(_thumbnail, path), keep, lambda _: keep(QImage()))
 
     def _keep(self, path: Path, image: QImage) -> None:
-        self._pictures.put(path, _icon(image), max(image.sizeInBytes(), 1))
+        if image.isNull():
+            self._failed_at[path] = time.monotonic()
+        else:
+            self._pictures.put(path, _icon(image), image.sizeInBytes())
         self._asked, self._is_reading = [each for each in self._asked if each != path], False
         self._read_next()
         self.table.redraw()

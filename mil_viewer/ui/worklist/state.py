@@ -1,5 +1,6 @@
 """The folder that is being worked through, and the analysis of it behind the open slide."""
 
+import os
 import time
 from dataclasses import replace
 from functools import partial
@@ -27,7 +28,7 @@ from mil_viewer.ui.worklist.items import FILTERS, SORTS, Item, arranged, items_i
 if TYPE_CHECKING:
     from mil_viewer.model.model import Model
 
-CHUNK, REORDER_MS = 50, 250
+CHUNK, REORDER_MS, RECOVERY_MS = 50, 250, 3000
 
 
 class WorklistState(QObject):
@@ -50,6 +51,10 @@ class WorklistState(QObject):
         self.background = Background(self, threads=1)
         self._reorder = QTimer(self, singleShot=True, interval=REORDER_MS)
         self._reorder.timeout.connect(self.arrange)
+        self._unreachable: set[Item] = set()
+        self._recovery = QTimer(self, interval=RECOVERY_MS)
+        self._recovery.timeout.connect(self._look_for_failed)
+        self._recovery.start()
         analysis.finished.connect(self._take_result)
         analysis.progressed.connect(self._queue_next)
         analysis.model_changed.connect(self._follow_model)
@@ -121,7 +126,24 @@ class WorklistState(QObject):
 
     def shut_down(self) -> None:
         self._scan.cancelled = self._queued.cancelled = True
+        self._recovery.stop()
         self.background.shut_down()
+
+    def _look_for_failed(self) -> None:
+        """Read the list again once a slide that had gone is back, as a network share's may be."""
+        failed = [item for item in self.items if item.problem or item.has_gaps]
+
+        def compare(gone: set[Item]) -> None:
+            if self._unreachable.intersection(failed) - gone:
+                self.read_again()
+            self._unreachable = gone
+            self._recovery.start()
+
+        if failed:
+            self._recovery.stop()  # A share that hangs must not pile up questions.
+            self.background.run(
+                lambda: {i for i in failed if not os.access(i.path, os.R_OK)}, compare
+            )
 
     def _fail(self, error: BaseException) -> None:
         self.failed.emit(describe(error))
