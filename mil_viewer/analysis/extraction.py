@@ -22,7 +22,9 @@ from mil_viewer.slide.grid import read_patches
 from mil_viewer.slide.patches import Patches
 from mil_viewer.slide.slide import Slide
 
-MAX_LANES = 16
+MAX_LANES = 32
+WAITING_LANES = 3
+"""For each core, on a slow disk: while one encodes, the others wait for their reads."""
 SAVE_SECONDS = 2.0
 POLL_SECONDS = 0.02
 Batch = tuple[Ints, Floats | SlideError]
@@ -74,7 +76,8 @@ class Extraction:
         batches: SimpleQueue[Batch | Exception] = SimpleQueue()
         stop = threading.Event()
         cores = torch.get_num_threads()
-        lanes = min(cores, MAX_LANES)
+        busy = min(cores, MAX_LANES)
+        lanes = busy * (WAITING_LANES if self._slide.is_slow else 1)
 
         def work(is_spare: bool) -> None:
             try:
@@ -89,10 +92,10 @@ class Extraction:
             except Exception as error:
                 batches.put(error)
 
-        with limited_threads(cores // lanes), ThreadPoolExecutor(lanes, "encode") as pool:
+        with limited_threads(cores // busy), ThreadPoolExecutor(lanes, "encode") as pool:
             try:
                 for lane in range(lanes):
-                    pool.submit(work, is_spare=lane > 0 and lane == lanes - 1)
+                    pool.submit(work, is_spare=lane >= max(busy - 1, 1))
                 yield batches
             finally:
                 stop.set()

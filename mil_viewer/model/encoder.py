@@ -1,22 +1,28 @@
 """Turn patches into features, on the fastest path that the device offers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from queue import SimpleQueue
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.fx.experimental.optimization import fuse
-from torch.fx.proxy import TraceError
 
 from mil_viewer.arrays import Floats, Pixels
 from mil_viewer.catalog.encoder_spec import EncoderSpec, Precision
 from mil_viewer.errors import ModelError
 from mil_viewer.model.device import choose_dtype
 from mil_viewer.model.encoder_sources import load_backbone
+from mil_viewer.model.fusion import folded, fused_for_cpu
 
-CPU_BLOCK_PX, GPU_BLOCK_PX = 576, 2048
-"""Input pixels along one side of a batch. A CPU is fastest while a batch stays in its cache."""
+CPU_BLOCK_PX, GPU_BLOCK_PX = 576, 2560
+"""Input pixels along one side of a block of patches, which is read in one piece."""
+CPU_BATCH_PX = 448
+"""The same for what passes through the network at once: a CPU is fastest within its cache."""
+CUDA_STREAMS = 3
+"""So that one batch's upload, another's work and a third's download overlap."""
 
 
 class Encoder:
@@ -34,32 +40,54 @@ class Encoder:
         # A traced program has its types written into it.
         self.dtype = choose_dtype(device, "float32" if spec.library == "torchscript" else precision)
         self.key = f"{spec.key} {self.dtype}"
-        block_px = CPU_BLOCK_PX if device.type == "cpu" else GPU_BLOCK_PX
-        self.block_side = max(block_px // spec.input_px, 3)
-        network = _folded(backbone.eval()) if spec.library == "timm" else backbone.eval()
-        self._network = network.eval().to(device, self.dtype)
-        self._network.to(memory_format=torch.channels_last)
+        is_cpu = device.type == "cpu"
+        self.block_side = max((CPU_BLOCK_PX if is_cpu else GPU_BLOCK_PX) // spec.input_px, 3)
+        self._batch = max(int((CPU_BATCH_PX / spec.input_px) ** 2), 1) if is_cpu else 2**31
         mean, std = (torch.tensor(v, device=device).view(3, 1, 1) for v in (spec.mean, spec.std))
         self._gain, self._offset = 1 / (255 * std), -mean / std
-        if device.type == "cuda" and precision == "float32":
-            torch.backends.cudnn.allow_tf32 = False
+        self._network = self._ready(backbone.eval())
+        # Callers take turns: with a core each, with a CUDA stream each, or one at a time.
+        self._turns: SimpleQueue[Any] = SimpleQueue()
+        for _ in range({"cpu": torch.get_num_threads(), "cuda": CUDA_STREAMS}.get(device.type, 1)):
+            self._turns.put(torch.Stream(device) if device.type == "cuda" else nullcontext())
+        if device.type == "cuda":
+            torch.backends.cudnn.allow_tf32 &= precision != "float32"
+            torch.cuda.synchronize(device)  # The other streams do not wait for the weights.
 
     def __call__(self, patches: Pixels) -> Floats:
         """(B, H, W, 3) uint8 -> (B, D), already in the precision that the cache keeps."""
+        if len(patches) > self._batch:
+            parts = np.array_split(patches, -(-len(patches) // self._batch))
+            return np.concatenate([self(part) for part in parts])
         try:
             return self._encode(patches)
         except torch.OutOfMemoryError as error:
             if len(patches) == 1:
                 raise ModelError(f"{self.spec.name} does not fit on {self.device}.") from error
-        return np.concatenate([self(half) for half in np.array_split(patches, 2)])
+        self._batch = min(self._batch, -(-len(patches) // 2))  # So that the next one fits at once.
+        return self(patches)
+
+    def _ready(self, backbone: nn.Module) -> nn.Module:
+        is_timm = self.spec.library == "timm"
+        network = (folded(backbone) if is_timm else backbone).eval().to(self.device, self.dtype)
+        network.to(memory_format=torch.channels_last)
+        if self.device.type != "cpu" or self.spec.library == "torchscript":
+            return network
+        shape = self._batch, self.spec.input_px, self.spec.input_px, 3
+        noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+        return fused_for_cpu(network, self._prepared(torch.from_numpy(noise))).eval()
 
     @torch.inference_mode()
     def _encode(self, patches: Pixels) -> Floats:
-        pixels = torch.from_numpy(patches)
-        if self.device.type == "cuda":
-            pixels = pixels.pin_memory()
-        pixels = pixels.to(self.device, non_blocking=self.device.type == "cuda").permute(0, 3, 1, 2)
-        side = self.spec.input_px
+        pixels, is_cuda = torch.from_numpy(patches), self.device.type == "cuda"
+        pixels = pixels.pin_memory() if is_cuda else pixels
+        stored = torch.float32 if self.dtype == torch.float32 else torch.float16
+        with self._turn():
+            prepared = self._prepared(pixels.to(self.device, non_blocking=is_cuda))
+            return np.asarray(self._network(prepared).to(stored).cpu().numpy())
+
+    def _prepared(self, pixels: Tensor) -> Tensor:
+        pixels, side = pixels.permute(0, 3, 1, 2), self.spec.input_px
         if pixels.shape[-1] != (whole := round(side / self.spec.crop)):
             # Only the CPU resizes uint8, and it does so several times faster than float.
             pixels = pixels if self.device.type == "cpu" else pixels.float()
@@ -67,9 +95,16 @@ class Encoder:
             pixels = nn.functional.interpolate(pixels, (whole, whole), mode=mode, antialias=True)
         margin = (whole - side) // 2
         pixels = pixels[..., margin : margin + side, margin : margin + side]
-        normalised = pixels.float().mul_(self._gain).add_(self._offset).to(self.dtype)
-        stored = torch.float32 if self.dtype == torch.float32 else torch.float16
-        return np.asarray(self._network(normalised).to(stored).cpu().numpy())
+        return torch.addcmul(self._offset, pixels.float(), self._gain).to(self.dtype)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        stream = self._turns.get()
+        try:
+            with stream:
+                yield
+        finally:
+            self._turns.put(stream)
 
 
 _in_use: WeakValueDictionary[tuple[object, ...], Encoder] = WeakValueDictionary()
@@ -82,13 +117,3 @@ def shared_encoder(
     key = spec.digest("source"), device, precision
     encoder = _in_use[key] = _in_use.get(key) or Encoder(spec, weights, device, precision)
     return encoder
-
-
-def _folded(network: nn.Module) -> nn.Module:
-    """Fold each batch norm into the convolution before it."""
-    if not any(type(module) is nn.BatchNorm2d for module in network.modules()):
-        return network
-    try:
-        return fuse(network, inplace=True)
-    except TraceError:
-        return network

@@ -10,7 +10,7 @@ from PIL import Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from mil_viewer.arrays import Pixels
 from mil_viewer.slide.geometry import Level, Rect
-from mil_viewer.slide.reader import WHITE, SlideInfo
+from mil_viewer.slide.reader import WHITE, Reader, SlideInfo
 from mil_viewer.slide.tones import channel_mixer, mix, over_background
 
 MAX_PIXELS = 400_000_000
@@ -22,7 +22,7 @@ FORMATS: dict[bytes, type[ImageFile.ImageFile]] = {
 }
 
 
-class ImageReader:
+class ImageReader(Reader):
     """Never reports a scale: the dpi of such a file describes a print, not the tissue."""
 
     def __init__(self, path: Path, image_file: type[ImageFile.ImageFile]) -> None:

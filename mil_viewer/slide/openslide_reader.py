@@ -1,6 +1,7 @@
 """Vendor formats: OpenSlide owns the metadata, and plain TIFF levels are decoded directly."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 
 from mil_viewer.arrays import Pixels
 from mil_viewer.slide.geometry import Level, Rect
-from mil_viewer.slide.reader import SlideInfo
+from mil_viewer.slide.reader import Reader, ReadReduced, SlideInfo
 from mil_viewer.slide.tiff_tiles import SegmentStore, TiffPlane
 from mil_viewer.slide.tones import over_background
 
@@ -24,7 +25,7 @@ DIRECT_CODECS = {
 """Only pairs whose pixels the tests compare with OpenSlide's."""
 
 
-class OpenSlideReader:
+class OpenSlideReader(Reader):
     def __init__(self, path: Path) -> None:
         self._path = path
         handle = openslide.OpenSlide(path)
@@ -70,6 +71,10 @@ class OpenSlideReader:
             raise ValueError(str(error)) from error
         self._handle = fresh  # The old one closes when its last reader lets go of it.
         return pixels
+
+    def reduced(self, level: int, factor: int) -> ReadReduced | None:
+        plane = self.direct[level].reduced(factor) if level in self.direct else None
+        return partial(plane.read, fill=255) if plane else None
 
     def close(self) -> None:
         if self._handle is not None:

@@ -1,6 +1,6 @@
 """The one interface that every slide format is read through."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -8,6 +8,7 @@ from typing import Protocol
 from mil_viewer.arrays import Pixels
 from mil_viewer.slide.geometry import Level, Rect
 
+ReadReduced = Callable[[int, int, int, int], Pixels]
 WHITE = (255, 255, 255)
 DECODE_ERRORS = (OSError, ValueError, RuntimeError, LookupError, EOFError, ArithmeticError)
 """What tifffile, imagecodecs and Pillow raise for a damaged or vanished file."""
@@ -39,5 +40,9 @@ class Reader(Protocol):
         Any thread may call this. It raises one of `DECODE_ERRORS`, and may be tried again.
         """
         ...
+
+    def reduced(self, level: int, factor: int) -> ReadReduced | None:
+        """Return a way to read the level at 1/2, 1/4 or 1/8 of its size, if that is quicker."""
+        return None
 
     def close(self) -> None: ...

@@ -1,9 +1,11 @@
 """An open slide."""
 
+import math
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -17,6 +19,7 @@ from mil_viewer.slide.colour import DisplayColour
 from mil_viewer.slide.fingerprint import fingerprint
 from mil_viewer.slide.formats import cause_of, open_reader
 from mil_viewer.slide.geometry import Rect, best_level
+from mil_viewer.slide.latency import is_on_slow_disk
 from mil_viewer.slide.reader import DECODE_ERRORS
 from mil_viewer.slide.regions import Region
 from mil_viewer.slide.scale import file_scale
@@ -24,6 +27,7 @@ from mil_viewer.slide.scale import file_scale
 PIECE_PX = 2048
 """The most that is read at once along each side, however far a read is shrunk."""
 MAX_SIDE_PX = 2_000_000
+SLOW_DISK_THREADS = 48
 Value = TypeVar("Value")
 
 
@@ -35,7 +39,7 @@ class Slide:
         self._reader = open_reader(path)
         self._reads = self._promised = 0
         self._closed = False
-        self._failed_read: tuple[int, int, int, int, int] | None = None
+        self._failed_read: tuple[int, ...] | None = None
         self._idle = threading.Condition()
         self.info = self._reader.info
         self.levels, self.bounds = self.info.levels, self.info.bounds
@@ -56,6 +60,15 @@ class Slide:
         with self._reading():
             return fingerprint(self.info)
 
+    @cached_property
+    def is_slow(self) -> bool:
+        return is_on_slow_disk(self.info.files or (self.path,))
+
+    @property
+    def useful_threads(self) -> int:
+        """How many threads it pays to read with."""
+        return SLOW_DISK_THREADS if self.is_slow else min(os.cpu_count() or 2, 8)
+
     @property
     def alias(self) -> str:
         """A name that is the same on every machine, and says nothing about the patient."""
@@ -73,14 +86,20 @@ class Slide:
 
     def read_level(self, level: int, x: int, y: int, width: int, height: int) -> Pixels:
         """Return (height, width, 3) RGB, by the level's own pixels. Outside is background."""
-        inside = Rect(x, y, width, height).intersection(Rect(0, 0, *self.levels[level][:2]))
+        return self._read(level, 1, x, y, width, height)
+
+    def _read(self, level: int, factor: int, x: int, y: int, width: int, height: int) -> Pixels:
+        size = (-(-side // factor) for side in self.levels[level][:2])
+        inside = Rect(x, y, width, height).intersection(Rect(0, 0, *size))
         left, top, inside_width, inside_height = (int(value) for value in inside)
-        with self._reading((level, x, y, width, height)):
+        with self._reading((level, factor, x, y, width, height)):
+            reduced = self._reader.reduced(level, factor) if factor > 1 else None
+            read = reduced or partial(self._reader.read, level)
             if inside == (x, y, width, height):
-                return self._reader.read(level, x, y, width, height)
+                return read(x, y, width, height)
             pixels = np.full((height, width, 3), self.info.background, np.uint8)
             if not inside.is_empty:
-                part = self._reader.read(level, left, top, inside_width, inside_height)
+                part = read(left, top, inside_width, inside_height)
                 pixels[top - y :, left - x :][:inside_height, :inside_width] = part
             return pixels
 
@@ -96,17 +115,20 @@ class Slide:
 
         `checkpoint` runs before each piece, and may raise to abandon a long read.
         """
-        if shrink == 1:
-            return self.read_level(level, columns.start, rows.start, len(columns), len(rows))
+        factor = math.gcd(shrink, 8)
+        factor = factor if factor > 1 and self._reader.reduced(level, factor) else 1
+        shrink //= factor
+        if shrink == 1 and factor <= 2:
+            return self._read(level, factor, columns.start, rows.start, len(columns), len(rows))
         pixels = np.empty((len(rows), len(columns), 3), np.uint8)
-        step = max(PIECE_PX // shrink, 1)
+        step = max(PIECE_PX // (shrink * factor), 1)
         for top in range(0, len(rows), step):
             for left in range(0, len(columns), step):
                 checkpoint()
                 piece = pixels[top : top + step, left : left + step]
                 height, width = piece.shape[:2]
                 x, y = (columns.start + left) * shrink, (rows.start + top) * shrink
-                source = self.read_level(level, x, y, width * shrink, height * shrink)
+                source = self._read(level, factor, x, y, width * shrink, height * shrink)
                 piece[:] = cv2.resize(source, (width, height), interpolation=cv2.INTER_AREA)
         return pixels
 
@@ -127,7 +149,7 @@ class Slide:
         if (failed := self._failed_read) is None:
             return False
         try:
-            self.read_level(*failed)
+            self._read(*failed)
         except SlideError:
             return False
         self._failed_read = None
@@ -170,7 +192,7 @@ class Slide:
         self.close()
 
     @contextmanager
-    def _reading(self, what: tuple[int, int, int, int, int] | None = None) -> Iterator[None]:
+    def _reading(self, what: tuple[int, ...] | None = None) -> Iterator[None]:
         with self._idle:
             if self._closed:
                 raise SlideError(f"{self.path.name} has been closed.")

@@ -8,7 +8,7 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TIFF, TiffFile, TiffPage
 
 from mil_viewer.arrays import Pixels
 from mil_viewer.slide.geometry import Rect, levels_from_sizes
-from mil_viewer.slide.reader import WHITE, SlideInfo
+from mil_viewer.slide.reader import WHITE, Reader, SlideInfo
 from mil_viewer.slide.tiff_tiles import Samples, SegmentStore, TiffPlane
 from mil_viewer.slide.tones import channel_mixer, mix, over_background
 
@@ -23,7 +23,7 @@ _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _SUPPORTED = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
 
 
-class TiffReader:
+class TiffReader(Reader):
     """Shows the file's largest image, at its first focal plane and time point."""
 
     def __init__(self, tiff: TiffFile) -> None:

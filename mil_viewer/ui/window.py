@@ -42,6 +42,7 @@ from mil_viewer.ui.worklist.panel import WorklistPanel
 from mil_viewer.ui.worklist.state import WorklistState
 
 SCREEN_SHARE = 0.9
+PREFETCH_AFTER_MS = 500
 
 
 class MainWindow(QMainWindow):
@@ -162,6 +163,11 @@ class MainWindow(QMainWindow):
         slides.changed.connect(self._follow_slide)
         slides.opening.connect(self.banner.hide)
         self.worklist.opened.connect(self._follow_slide)
+        # After a pause, in which the open slide has the disk and the cores to itself.
+        pause = QTimer(self, singleShot=True, interval=PREFETCH_AFTER_MS)
+        pause.timeout.connect(self._prefetch)
+        for changed in (slides.changed, self.worklist.changed):
+            changed.connect(lambda: None if pause.isActive() else pause.start())
         self.place.traced.connect(self.view.minimap.show_trace)
         self.findings.fly_requested.connect(self.view.navigator.fly_to)
         self.editor.text_wanted.connect(self.prompts.write_text)
@@ -190,6 +196,11 @@ class MainWindow(QMainWindow):
             *(self.worklist.opened, self.area.changed, slides.review.history.indexChanged),
         ):
             changed.connect(self.menus.refresh)
+
+    def _prefetch(self) -> None:
+        if not self._is_closed:
+            camera = self.view.navigator.camera.in_device_pixels(self.devicePixelRatioF())
+            self.worklist.prefetch_next(camera)
 
     def _follow_slide(self) -> None:
         slide = self.slides.slide

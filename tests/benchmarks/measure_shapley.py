@@ -3,6 +3,9 @@ import timeit
 import numpy as np
 
 from mil_viewer import shapley_values
+from mil_viewer.analysis.reading import bag_logits
+from mil_viewer.catalog.card import AggregatorSpec
+from mil_viewer.model.aggregators.registry import build_aggregator
 
 
 def sampled(logits, scores, permutations):
@@ -20,8 +23,11 @@ def milliseconds(function, *arguments):
 
 
 def measure():
+    network = build_aggregator(AggregatorSpec(feature_width=1024), 3)
     rng = np.random.default_rng(0)
     for count in (10_000, 100_000):
         bag = rng.normal(0, 2, count), rng.normal(0, 3, (count, 3))
         exact, rough = milliseconds(shapley_values, *bag), milliseconds(sampled, *bag, 10)
-        yield f"{count:,} patches, 3 classes", f"{exact:.0f} ms; 10 permutations {rough:.0f} ms"
+        forward = milliseconds(bag_logits, network, rng.random((count, 1024), np.float32))
+        others = f"10 permutations {rough:.0f} ms; the aggregator's forward pass {forward:.0f} ms"
+        yield f"{count:,} patches, 3 classes", f"{exact:.0f} ms; {others}"

@@ -1,23 +1,16 @@
 """Each session is a new process, so that start-up is timed from the command being given."""
 
-import json
-import subprocess
-import sys
 import time
-from pathlib import Path
 
-from inputs import empty_caches, giant
+from inputs import empty_caches, giant, run_script
 
 
-def session(kind):
-    script = Path(__file__).with_name("window_session.py")
-    command = [sys.executable, script, kind, giant(), str(time.time())]
-    return json.loads(subprocess.check_output(command)).items()
+def session(kind, slide, **options):
+    return run_script("window_session.py", kind, slide, time.time(), **options)
 
 
 def measure():
-    yield from session("watch")
-    yield from session("reopen")
-    yield from session("review")
-    with empty_caches():
-        yield from session("pan")
+    for kinds in (("watch", "reopen"), ("busy",), ("crowded",), ("many",)):
+        with empty_caches():
+            for kind in kinds:
+                yield from session(kind, giant()).items()

@@ -9,8 +9,11 @@ from inputs import empty_caches
 sys.path.append(str(Path(__file__).parents[1]))
 BENCHMARKS = (
     "shapley",
+    "encoding",
     "throughput",
+    "jumps",
     "window",
+    "scaling",
     "accuracy",
     "training",
     "classes",

@@ -38,6 +38,14 @@ def test_every_direct_codec_gives_openslides_pixels(tmp_path):
                 expected = peer.read_region((40, 100), level, size).convert("RGB")
                 ours = slide.read_level(level, 40 // factor, 100 // factor, *size)
                 assert np.array_equal(ours, expected)
+            for shrink in (2, 4, 24):  # A JPEG is shrunk as it is decoded.
+                columns, rows = range(1, 696 // shrink), range(2, 504 // shrink)
+                box = (shrink, 2 * shrink, 696, 504)
+                expected = (
+                    peer.read_region((0, 0), 0, (700, 520)).convert("RGB").reduce(shrink, box)
+                )
+                shrunk = slide.read_shrunk(0, shrink, columns, rows).astype(int)
+                assert np.abs(shrunk - np.asarray(expected)).mean() < 3.5
         with tifffile.TiffFile(path) as tiff:
             tested.add((tiff.pages[0].compression, tiff.pages[0].photometric))
     assert tested == DIRECT_CODECS

@@ -70,3 +70,10 @@ def test_a_renamed_vsi_is_not_shown_as_its_preview(slides, tmp_path):
 def test_mirax_bounds_are_the_scanned_area(slides):
     with open_slide(slides["Mirax2-Fluorescence-2-quarter"]) as slide:
         assert slide.bounds == (2288, 25666, 2610, 1910)
+
+
+def test_an_aperio_slide_has_the_same_colours_when_shrunk_in_decoding(data):
+    with open_slide(data / "slides" / "CMU-1-Small-Region.svs") as slide:
+        whole = slide.read_level(0, 800, 800, 800, 800).reshape(400, 2, 400, 2, 3).mean((1, 3))
+        assert slide._reader.reduced(0, 2) is not None
+        assert abs(slide.read_shrunk(0, 2, range(400, 800), range(400, 800)) - whole).mean() < 1

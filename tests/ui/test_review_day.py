@@ -258,3 +258,22 @@ def test_figure_heatmap_and_report_exports(user, cli, node, tmp_path):
         cli("report", node, "--model", "demo", "--out", tmp_path / "r.pdf", "--show-name")[0] == 0
     )
     assert "node.tiff" in pdf_text(tmp_path / "r.pdf")
+
+
+def test_the_next_slide_is_ready_before_it_is_asked_for(user, node, healthy_node, tmp_path):
+    for name, source in (("a.tiff", node), ("b.tiff", healthy_node)):
+        shutil.copy(source, tmp_path / name)
+    prefetcher = user.window.slides.prefetcher
+    user.window.worklist.choose(sort="By name", analyses=False)
+    user.drop(tmp_path)
+    ready = wait_until(
+        lambda: prefetcher._ready and prefetcher._ready[0].tiles and prefetcher._ready
+    )
+    user.press("PgDown")
+    user.wait_for(tmp_path / "b.tiff")
+    assert user.window.slides.slide is ready[0].slide and user.result.verdict.prediction == "normal"
+    wait_until(lambda: prefetcher._ready)
+    shutil.copy(healthy_node, tmp_path / "a.tiff")
+    user.press("PgDown")
+    user.wait_for(tmp_path / "a.tiff")
+    assert user.result.verdict.prediction == "normal"

@@ -25,7 +25,7 @@ from mil_viewer.ui.canvas.tone import Tone
 
 DEFAULT_OPACITY = 0.55
 NUMBERED = 5
-NEUTRAL = Tone()
+NEUTRAL, NO_SHAPES = Tone(), ShapeLayer([])
 FINDING_COLOURS = {None: (255, 255, 255), True: (255, 70, 40), False: (130, 130, 130)}
 CURRENT = (47, 245, 200)
 
@@ -41,7 +41,8 @@ class Overlay:
     opacity: float = DEFAULT_OPACITY
     numbered: tuple[Rect, ...] = ()
     selected: Rect | None = None
-    layers: tuple[ShapeLayer, ...] = ()
+    findings: ShapeLayer = NO_SHAPES
+    annotations: ShapeLayer = NO_SHAPES
     finer: PreparedHeatmap | None = None
     """Takes the heatmap's place where it lies."""
     tone: Tone = NEUTRAL

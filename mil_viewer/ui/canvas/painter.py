@@ -26,7 +26,12 @@ class TileSource(Protocol):
 
 
 def paint_slide(
-    painter: QPainter, tiles: TileSource, overlay: Overlay, camera: Camera, ratio: float
+    painter: QPainter,
+    tiles: TileSource,
+    overlay: Overlay,
+    camera: Camera,
+    ratio: float,
+    is_draft: bool = False,
 ) -> None:
     """`ratio` is the number of device pixels along one of the camera's."""
     camera = camera.in_device_pixels(ratio)
@@ -38,9 +43,10 @@ def paint_slide(
         camera = camera.upright()
         painter.translate(-camera.width / 2, -camera.height / 2)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not is_draft)
     visible = camera.region.intersection(tiles.pyramid.slide.bounds)
-    _clip(painter, camera, visible)
+    if not lies_within(camera, tiles.pyramid.slide.bounds):  # A turned clip slows all that follows.
+        _clip(painter, camera, visible)
     for tile in tiles.pyramid.tiles(tiles.pyramid.tier_for(camera.downsample), visible):
         rect = tiles.pyramid.rect(tile)
         if (image := tiles.image(tile)) is not None:
@@ -50,13 +56,17 @@ def paint_slide(
     if overlay.heatmap is not None:
         painter.setOpacity(overlay.opacity)
         if overlay.finer is not None:
-            _paint_heatmap(painter, overlay.finer, camera)
+            _paint_heatmap(painter, overlay.finer, camera, is_draft)
             covered = _snapped(camera, overlay.finer.source.extent.intersection(visible))
             painter.setClipRegion(
                 QRegion(_snapped(camera, visible)) - covered, Qt.ClipOperation.IntersectClip
             )
-        _paint_heatmap(painter, overlay.heatmap, camera)
+        _paint_heatmap(painter, overlay.heatmap, camera, is_draft)
     painter.restore()
+
+
+def lies_within(camera: Camera, bounds: Rect) -> bool:
+    return QRectF(*bounds).contains(QRectF(*camera.region))
 
 
 def _paint_stand_in(
@@ -82,10 +92,12 @@ def _paint_stand_in(
     painter.restore()
 
 
-def _paint_heatmap(painter: QPainter, heatmap: PreparedHeatmap, camera: Camera) -> None:
+def _paint_heatmap(
+    painter: QPainter, heatmap: PreparedHeatmap, camera: Camera, is_draft: bool
+) -> None:
     pitch = heatmap.source.extent.width / heatmap.image.width()
     # Cells smaller than a pixel are averaged, so that a lone hot patch does not flicker.
-    smooth = heatmap.source.smooth or pitch < camera.downsample
+    smooth = (heatmap.source.smooth and not is_draft) or pitch < camera.downsample
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
     _paint_part(painter, heatmap.image, heatmap.source.extent, camera, camera.region, smooth)
 

@@ -10,7 +10,7 @@ from mil_viewer.slide.geometry import Rect, best_level
 from mil_viewer.slide.slide import Slide
 from mil_viewer.ui.canvas.images import to_qimage
 
-TILE_PX = 512
+TILE_PX = 256
 OVERVIEW_PX = 1024
 
 

@@ -16,13 +16,13 @@ def paint_scene(
     camera: Camera,
     ratio: float,
     legend_at_left: bool = False,
+    is_draft: bool = False,
 ) -> None:
-    paint_slide(painter, tiles, overlay, camera, ratio)
-    for layer in overlay.layers[:1]:
-        layer.paint(painter, camera)
+    """A draft is for a view in motion, where the eye cannot tell that nothing is smoothed."""
+    paint_slide(painter, tiles, overlay, camera, ratio, is_draft)
+    overlay.findings.paint(painter, camera, is_draft)
     paint_marks(painter, overlay, camera)
-    for layer in overlay.layers[1:]:  # The reader's own marks go over all of the model's.
-        layer.paint(painter, camera)
+    overlay.annotations.paint(painter, camera, is_draft)  # Over all of the model's marks.
     paint_scale_bar(painter, camera, tiles.pyramid.slide.mpp)
     if overlay.heatmap is not None:
         paint_legend(painter, camera, overlay.heatmap.source.legend, legend_at_left)

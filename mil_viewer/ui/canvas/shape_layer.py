@@ -17,6 +17,7 @@ from mil_viewer.ui.canvas.shape_details import needs_details, paint_details
 
 FINE_SEGMENTS = 1500
 """With more than this in view, outlines are hairlines, which cost a twentieth as much."""
+DRAFT_SEGMENTS = 100
 DETAILED_SHAPES = 150
 CASING = QColor(0, 0, 0, 150)
 
@@ -36,7 +37,7 @@ class ShapeLayer:
         distances = shapely.distance(self._edges[near], shapely.Point(x, y))
         return self.shapes[near[distances.argmin()]] if (distances <= reach).any() else None
 
-    def paint(self, painter: QPainter, camera: Camera) -> None:
+    def paint(self, painter: QPainter, camera: Camera, is_draft: bool = False) -> None:
         if not self.shapes:
             return
         region = camera.region.grown(200 * camera.downsample)
@@ -49,12 +50,14 @@ class ShapeLayer:
         lines, owners = _clipped(camera.project(segments[kept]), owners[kept], camera)
         is_fine = len(lines) <= FINE_SEGMENTS
         painter.save()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_fine)
+        is_rough = is_fine and is_draft and len(lines) > DRAFT_SEGMENTS
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_fine and not is_rough)
+        draw = _draw_from_hairlines if is_rough else _draw
         if is_fine:
-            _draw(painter, lines, CASING, self._width + 1.6)
+            draw(painter, lines, CASING, self._width + 1.6)
         colours = self._colours[owners]
         for colour in np.unique(self._colours[in_view]).tolist():
-            _draw(painter, lines[colours == colour], QColor(colour), self._width if is_fine else 0)
+            draw(painter, lines[colours == colour], QColor(colour), self._width if is_fine else 0)
         detailed = np.flatnonzero(in_view & self._has_details)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for index in detailed.tolist() if len(detailed) <= DETAILED_SHAPES else ():
@@ -104,6 +107,12 @@ def _clipped(lines: Floats, owners: Ints, camera: Camera) -> tuple[Floats, Ints]
     across = ((x0 > -4) | (x1 > -4)) & ((x0 < camera.width + 4) | (x1 < camera.width + 4))
     shown = across & ((y0 > -4) | (y1 > -4)) & ((y0 < camera.height + 4) | (y1 < camera.height + 4))
     return lines[shown], owners[shown]
+
+
+def _draw_from_hairlines(painter: QPainter, lines: Floats, colour: QColor, width: float) -> None:
+    """Four hairlines, at the corners of the pen, look much the same as it in motion."""
+    corners = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) * (width - 1) / 2
+    _draw(painter, (lines + corners[:, None, None]).reshape(-1, 2, 2), colour, 0)
 
 
 def _draw(painter: QPainter, lines: Floats, colour: QColor, width: float) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QPainter, QResizeEvent
 from PySide6.QtWidgets import QGraphicsWidget, QWidget
 
@@ -13,6 +13,7 @@ from mil_viewer.ui.canvas.legends import MARGIN
 from mil_viewer.ui.canvas.minimap import Minimap
 from mil_viewer.ui.canvas.navigator import Navigator
 from mil_viewer.ui.canvas.overlay import Overlay
+from mil_viewer.ui.canvas.painter import lies_within
 from mil_viewer.ui.canvas.scene import paint_scene
 from mil_viewer.ui.state.overlay_state import OverlayState
 from mil_viewer.ui.state.slide_state import SlideState
@@ -21,6 +22,9 @@ from mil_viewer.ui.widgets import label
 
 if TYPE_CHECKING:
     from mil_viewer.ui.annotate.editor import Editor
+
+
+REST_MS, ARRIVALS_MS = 90, 80
 
 
 class _SlideItem(QGraphicsWidget):
@@ -42,6 +46,11 @@ class SlideView(QWidget):
         self._overlay = Overlay()
         self._swipe: tuple[Overlay, float] | None = None
         self.wants_minimap = True
+        self._is_draft = False
+        self._arrivals = QTimer(self, singleShot=True, interval=ARRIVALS_MS)
+        self._arrivals.timeout.connect(self._redraw)
+        self._moving = QTimer(self, singleShot=True, interval=REST_MS)
+        self._moving.timeout.connect(self._come_to_rest)
         self.navigator = Navigator(self)
         self._graphics = pg.GraphicsView(self, useOpenGL=False, background=None)
         self._graphics.setCentralItem(_SlideItem(self._paint))
@@ -66,7 +75,8 @@ class SlideView(QWidget):
     @property
     def is_sharp(self) -> bool:
         camera = self.navigator.camera.in_device_pixels(self.devicePixelRatioF())
-        return self.slides.tiles is not None and self.slides.tiles.is_sharp(camera)
+        tiles = self.slides.tiles
+        return tiles is not None and not self._is_draft and tiles.is_sharp(camera)
 
     def use_editor(self, editor: "Editor") -> None:
         self.controls.editor = editor
@@ -91,12 +101,13 @@ class SlideView(QWidget):
 
     def _paint(self, painter: QPainter) -> None:
         tiles, camera = self.slides.tiles, self.navigator.camera
-        painter.fillRect(QRectF(self.rect()), current_theme().canvas)
+        if tiles is None or not lies_within(camera, tiles.pyramid.slide.bounds):
+            painter.fillRect(QRectF(self.rect()), current_theme().canvas)
         if tiles is None:
             return
         ratio, swipe = self.devicePixelRatioF(), self._swipe
         if swipe is None:
-            paint_scene(painter, tiles, self._overlay, camera, ratio)
+            paint_scene(painter, tiles, self._overlay, camera, ratio, is_draft=self._is_draft)
         else:
             x, width, height = round(swipe[1] * self.width()), self.width(), self.height()
             right = swipe[0]
@@ -106,7 +117,7 @@ class SlideView(QWidget):
                     QRectF(left, 0, end - left, height), Qt.ClipOperation.IntersectClip
                 )
                 paint_scene(
-                    painter, tiles, overlay, camera, ratio, legend_at_left=overlay is not right
+                    painter, tiles, overlay, camera, ratio, overlay is not right, self._is_draft
                 )
                 painter.restore()
             painter.fillRect(QRectF(x - 1, 0, 2, height), current_theme().accent)
@@ -118,18 +129,40 @@ class SlideView(QWidget):
 
     def _follow_slide(self) -> None:
         if self.slides.tiles is not None:
-            self.slides.tiles.arrived.connect(self._redraw)
+            self.slides.tiles.arrived.connect(self._show_arrivals)
         self.minimap.show_slide(self.slides.tiles, self._overlay)
         self.navigator.set_slide(self.slides.slide)
+        self._come_to_rest()
+        self._redraw()
+
+    def _show_arrivals(self) -> None:
+        """A frame for each tile would take the time that the next tiles need."""
+        if self._is_draft:
+            return
+        if self.is_sharp:
+            self._arrivals.stop()
+            self._redraw()
+        elif not self._arrivals.isActive():
+            self._arrivals.start()
+
+    def _come_to_rest(self) -> None:
+        if self._is_draft:
+            self._is_draft = False
+            self._redraw()
 
     def _follow_camera(self) -> None:
+        self._is_draft = self._moving.isActive()  # A single jump is painted in full at once.
+        self._moving.start()
         if self.slides.tiles is not None:
             destination = self.navigator.destination
             self.slides.tiles.want(self, destination.in_device_pixels(self.devicePixelRatioF()))
             self._overlays.analysis.look_at(destination.region)
         self._place_minimap()
         self.hover_label.hide()
-        self._redraw()
+        if self._is_draft or self.slides.tiles is None:
+            self._redraw()
+        else:  # Most jumps are sharp so soon that a blurred frame would only delay them.
+            self._show_arrivals()
 
     def _follow_overlay(self) -> None:
         previous, self._overlay = self._overlay, self._overlays.overlay

@@ -9,6 +9,7 @@ from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QSpinBox, QWidget
 from shiboken6 import isValid
 
+from mil_viewer.ui.canvas.overlay import NO_SHAPES
 from mil_viewer.ui.dialogs.files import ask_save_path
 from mil_viewer.ui.export.exporter import DEFAULT_SHARPNESS, Exporter
 from mil_viewer.ui.export.picture_file import PRINT_DPI
@@ -33,7 +34,7 @@ class ExportDialog(QDialog):
         for box, shown in (
             (self.with_heatmap, overlay.heatmap),
             (self.with_numbers, overlay.numbered),
-            (self.with_shapes, any(layer.shapes for layer in overlay.layers)),
+            (self.with_shapes, overlay.findings.shapes or overlay.annotations.shapes),
         ):
             box.setChecked(bool(shown))
             box.setEnabled(bool(shown))
@@ -68,7 +69,8 @@ class ExportDialog(QDialog):
                 overlay,
                 heatmap=heatmap,
                 numbered=numbered,
-                layers=overlay.layers if self.with_shapes.isChecked() else (),
+                findings=overlay.findings if self.with_shapes.isChecked() else NO_SHAPES,
+                annotations=overlay.annotations if self.with_shapes.isChecked() else NO_SHAPES,
             ),
         )
 

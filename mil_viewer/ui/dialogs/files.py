@@ -19,7 +19,13 @@ def ask_open_path(
 ) -> None:
     dialog = QFileDialog(parent, title, str(folder or ""), f"{file_type};;All files (*)")
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+
+    def take(names: list[str]) -> None:
+        """Given a typed path, Qt's own dialog also selects a namesake in the folder it shows."""
+        shown = Path(dialog.directory().path())
+        chosen(max(map(Path, names), key=lambda path: path.parent != shown))
+
+    dialog.filesSelected.connect(take)
     present(dialog)
 
 

@@ -59,6 +59,6 @@ def write_snapshot(
     overlay = Overlay(
         heatmap_for(style, result, tissue),
         numbered=numbered,
-        layers=(ShapeLayer(shapes, slide.mpp),),
+        annotations=ShapeLayer(shapes, slide.mpp),
     )
     save_picture(Snapshot(slide, camera, overlay, result, title, ranking).render(width_px), out)

@@ -132,10 +132,8 @@ class Report:
         overlay = Overlay(
             heatmap_for(HeatmapStyle(class_index=result.class_of_interest), result, None),
             numbered=tuple(box_of(reviewed.outline(place)) for place in places[:FINDINGS]),
-            layers=(
-                finding_layer(reviewed, places),
-                ShapeLayer(list(self.review.shapes.values()), self.slide.mpp),
-            ),
+            findings=finding_layer(reviewed, places),
+            annotations=ShapeLayer(list(self.review.shapes.values()), self.slide.mpp),
         )
         image = Snapshot(self.slide, camera, overlay, result, self.title).render(3 * WIDTH)
         return image.copy(0, 0, 3 * WIDTH, 3 * OVERVIEW_HEIGHT)

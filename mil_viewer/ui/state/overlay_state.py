@@ -91,7 +91,8 @@ class OverlayState(QObject):
             self.opacity,
             tuple(map(result.patches.rect, numbered)) if result else (),
             result.patches.rect(selected) if result and selected is not None else None,
-            (self._outlines, self.annotations),
+            self._outlines,
+            self.annotations,
             self._finer_heatmap,
             self.tone,
         )

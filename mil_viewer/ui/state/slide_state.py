@@ -1,5 +1,7 @@
 """The open slide. It is the one owner of the slide's files and tile threads."""
 
+import ctypes
+import platform
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,6 +17,7 @@ from mil_viewer.ui.canvas.pyramid import Pyramid
 from mil_viewer.ui.state.desk import Desk
 from mil_viewer.ui.state.review_state import ReviewState
 from mil_viewer.ui.workers.background import Background
+from mil_viewer.ui.workers.prefetch import Opened, Prefetcher
 from mil_viewer.ui.workers.tile_loader import TileLoader
 
 
@@ -31,6 +34,7 @@ class SlideState(QObject):
         self.tiles: TileLoader | None = None
         self.wanted: Path | None = None
         """The slide last asked for, which may still be opening or have failed to."""
+        self.prefetcher = Prefetcher(self)
         self._generation = 0
         self._background = Background(self, threads=3)
 
@@ -44,12 +48,12 @@ class SlideState(QObject):
         self._generation += 1
         generation = self._generation
 
-        def done(opened: tuple[Slide, Review, str]) -> None:
-            slide, review, problem = opened
+        def done(loaded: tuple[Opened, Review, str]) -> None:
+            opened, review, problem = loaded
             if generation != self._generation:
-                slide.close()
+                opened.slide.close()
                 return
-            self._replace(slide, review)
+            self._replace(opened, review)
             if problem:
                 self.failed.emit(f"{problem} The slide is shown without its marks and regions.")
 
@@ -69,10 +73,12 @@ class SlideState(QObject):
 
     def shut_down(self) -> None:
         self.close()
+        self.prefetcher.shut_down()
         self._background.shut_down()
 
-    def _load(self, path: Path) -> tuple[Slide, Review, str]:
-        slide, problem = Slide(path), ""
+    def _load(self, path: Path) -> tuple[Opened, Review, str]:
+        opened = self.prefetcher.take(path) or Opened(Slide(path))
+        slide, problem = opened.slide, ""
         try:
             # Asked first: an edit that is saved in between is then applied twice, never lost.
             unsaved = self.desk.writer.unsaved(slide.fingerprint)
@@ -87,13 +93,15 @@ class SlideState(QObject):
             slide.close()
             raise
         remember_slide(str(path.absolute()))
-        return slide, review, problem
+        _ = slide.is_slow  # Finding that out is slow too.
+        return opened, review, problem
 
-    def _replace(self, slide: Slide | None, review: Review) -> None:
+    def _replace(self, opened: Opened | None, review: Review) -> None:
+        slide = opened.slide if opened else None
         self.leaving.emit()
         old = self.tiles
         self.slide, self.wanted = slide, slide.path if slide else None
-        self.tiles = TileLoader(Pyramid(slide), self) if slide else None
+        self.tiles = TileLoader(Pyramid(opened.slide), opened.tiles, self) if opened else None
         self.review.follow(slide, review)
         self.changed.emit()
         self.review.announce()
@@ -105,3 +113,5 @@ class SlideState(QObject):
 def _release(tiles: TileLoader) -> None:
     tiles.join()
     tiles.pyramid.slide.close()
+    if platform.libc_ver()[0] == "glibc":  # It keeps what each thread has freed, slide after slide.
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,8 +1,11 @@
 """The thread that runs models. It is the first, and only, part of the window to load torch."""
 
 import gc
+import os
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from mil_viewer.model.model import Model
 
 MODELS_KEPT = 2
+GIL_SECONDS, NICENESS = 0.001, 10
 Post = Callable[..., None]
 """Calls a function, with the arguments that follow it, on the GUI thread."""
 
@@ -83,6 +87,11 @@ class InferenceThread(QThread):
         self.wait()
 
     def run(self) -> None:
+        # The window goes first, for the GIL and for a core. Threads started here inherit that.
+        sys.setswitchinterval(GIL_SECONDS)
+        if sys.platform == "linux":
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), NICENESS)
         while (request := self._next()) is not None:
             post = partial(self._post, request)
             try:

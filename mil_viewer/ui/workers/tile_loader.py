@@ -1,10 +1,10 @@
 """Read the tiles that the view wants, most urgent first, and keep them within a byte limit."""
 
 import math
-import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import chain
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
@@ -15,26 +15,29 @@ from mil_viewer.ui.canvas.camera import Camera
 from mil_viewer.ui.canvas.pyramid import TILE_PX, Pyramid, Tile
 
 CACHE_BYTES = 192 << 20
-RETRY_SECONDS = 3.0
-THREADS = min(os.cpu_count() or 2, 8)
+RETRY_SECONDS, PAINT_SECONDS = 3.0, 0.02
 
 
 class TileLoader(QObject):
     arrived = Signal()
 
-    def __init__(self, pyramid: Pyramid, parent: QObject) -> None:
+    def __init__(self, pyramid: Pyramid, ready: Mapping[Tile, QImage], parent: QObject) -> None:
         super().__init__(parent)
         self.pyramid = pyramid
         self._cache: MemoryCache[Tile, QImage] = MemoryCache(CACHE_BYTES)
         self._overview: dict[Tile, QImage] = {}
         self._overview_tiles = pyramid.tiles(pyramid.top, pyramid.slide.bounds)
         self._wanted = self._overview_tiles
+        self._urgent, self._urgent_at = set(self._wanted), 0.0
         self._views: dict[int, tuple[list[Tile], list[Tile]]] = {}
         self._reading: set[Tile] = set()
         self._failed_at: dict[Tile, float] = {}
         self._stopped = False
+        for tile, image in ready.items():
+            self._keep(tile, image)
         self._changed = threading.Condition()
-        self._threads = [threading.Thread(target=self._work, name="tiles") for _ in range(THREADS)]
+        count = pyramid.slide.useful_threads
+        self._threads = [threading.Thread(target=self._work, name="tiles") for _ in range(count)]
         for thread in self._threads:
             thread.start()
 
@@ -64,11 +67,10 @@ class TileLoader(QObject):
         self._views.pop(id(view), None)
 
     def _requeue(self) -> None:
-        by_urgency = zip(*self._views.values(), strict=True)
+        visible, around = (list(chain(*kind)) for kind in zip(*self._views.values(), strict=True))
         with self._changed:
-            self._wanted = self._overview_tiles + [
-                t for kind in by_urgency for v in kind for t in v
-            ]
+            self._urgent = {*self._overview_tiles, *visible}
+            self._wanted = list(dict.fromkeys([*self._overview_tiles, *visible, *around]))
             self._changed.notify_all()
 
     def stop(self) -> None:
@@ -92,19 +94,27 @@ class TileLoader(QObject):
             finally:
                 with self._changed:
                     self._reading.remove(tile)
-            self.arrived.emit()
+                    self._urgent_at = time.monotonic() if tile in self._urgent else self._urgent_at
+            if tile in self._urgent:
+                self.arrived.emit()
 
     def _next(self) -> Tile | None:
         with self._changed:
             while not self._stopped:
-                long_ago = time.monotonic() - RETRY_SECONDS
-                for tile in self._wanted:
-                    is_due = self._failed_at.get(tile, -math.inf) < long_ago
-                    if is_due and tile not in self._reading and self.image(tile) is None:
-                        self._reading.add(tile)
-                        return tile
-                self._changed.wait(RETRY_SECONDS if self._failed_at else None)
+                now = time.monotonic()
+                tile = next((each for each in self._wanted if self._is_due(each, now)), None)
+                # What is out of view waits for what is in it to be read, and then painted.
+                is_early = self._reading & self._urgent or now < self._urgent_at + PAINT_SECONDS
+                if tile is not None and (tile in self._urgent or not is_early):
+                    self._reading.add(tile)
+                    return tile
+                idle = RETRY_SECONDS if self._failed_at else None
+                self._changed.wait(idle if tile is None else PAINT_SECONDS)
         return None
+
+    def _is_due(self, tile: Tile, now: float) -> bool:
+        may_retry = self._failed_at.get(tile, -math.inf) < now - RETRY_SECONDS
+        return may_retry and tile not in self._reading and self.image(tile) is None
 
     def _checkpoint_for(self, tile: Tile) -> Callable[[], None]:
         def checkpoint() -> None:

@@ -20,6 +20,7 @@ from mil_viewer.explain.summary import Summary, read_predictions, save_summary, 
 from mil_viewer.review.opening import open_slide
 from mil_viewer.review.saved import ReviewFile
 from mil_viewer.slide.tissue import detect_tissue
+from mil_viewer.ui.canvas.camera import Camera
 from mil_viewer.ui.state.analysis_state import AnalysisState
 from mil_viewer.ui.workers.background import Background
 from mil_viewer.ui.workers.inference import Post, Priority, Request
@@ -82,6 +83,11 @@ class WorklistState(QObject):
         if self.listed:
             here = self.listed.index(self.current) + by if self.current in self.listed else 0
             self.visit(here % len(self.listed))
+
+    def prefetch_next(self, view: Camera) -> None:
+        if self.current in self.listed and len(self.listed) > 1:
+            place = (self.listed.index(self.current) + 1) % len(self.listed)
+            self._slides.prefetcher.fetch(self.listed[place].path, view)
 
     def visit(self, place: int) -> None:
         self._slides.open(self.listed[place].path)
