@@ -81,10 +81,11 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-def planted_cohort(folder, counts=(14, 14, 14), patches=40, signal=4.0, seed=0):
+def planted_cohort(folder, counts=(14, 14, 14), patches=40, signal=4.0, seed=0, context=None):
     """Write feature files in which a few patches of class c stand out in feature c, and tables."""
     rng, labels, truth = np.random.default_rng(seed), ["slide_id,label"], ["slide_id,x,y,size"]
-    recipe = Recipe(encoder=CARD.encoder, patch_um=CARD.patch_um)
+    encoder = CARD.encoder.model_copy(update={"context": context})
+    recipe = Recipe(encoder=encoder, patch_um=CARD.patch_um)
     for label, slides in enumerate(counts):
         for name in (f"s{label}_{index}" for index in range(slides)):
             count = int(rng.integers(patches // 2, patches))

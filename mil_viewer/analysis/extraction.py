@@ -12,7 +12,7 @@ import torch
 
 from mil_viewer.analysis.schedule import Schedule
 from mil_viewer.analysis.steering import Steering
-from mil_viewer.arrays import Floats, Ints
+from mil_viewer.arrays import Floats, Ints, Mask
 from mil_viewer.cohort.bag import Bag
 from mil_viewer.cohort.feature_cache import FeatureCache
 from mil_viewer.errors import ModelError, SlideError
@@ -21,6 +21,7 @@ from mil_viewer.model.encoder import Encoder
 from mil_viewer.slide.grid import read_patches
 from mil_viewer.slide.patches import Patches
 from mil_viewer.slide.slide import Slide
+from mil_viewer.slide.stain import normaliser_for
 
 MAX_LANES = 32
 WAITING_LANES = 3
@@ -33,7 +34,9 @@ Batch = tuple[Ints, Floats | SlideError]
 class Extraction:
     """Each lane reads and encodes whole blocks by itself, which beats sharing out every layer."""
 
-    def __init__(self, slide: Slide, patches: Patches, encoder: Encoder) -> None:
+    def __init__(
+        self, slide: Slide, patches: Patches, encoder: Encoder, *, is_context: bool = False
+    ) -> None:
         self.patches = patches
         self.features: Floats = np.empty((len(patches), 0), np.float32)
         self.encoded = np.zeros(len(patches), bool)
@@ -41,6 +44,13 @@ class Extraction:
         self._slide, self._encoder = slide, encoder
         self._cache = FeatureCache(slide.fingerprint, patches, encoder.key)
         self._read_error: SlideError | None = None
+        self._normalised = normaliser_for(slide, encoder.spec.stain)
+        self._context: Extraction | None = None
+        if encoder.spec.context and not is_context:
+            wide = patches.size * encoder.spec.context
+            cells = (patches.coords + patches.size // 2) // wide * wide
+            cells, self._context_of = np.unique(cells, axis=0, return_inverse=True)
+            self._context = Extraction(slide, Patches(cells, wide), encoder, is_context=True)
         for indices, features in self._cache.stored():
             self._keep(indices, features)
         self._saved, self._saved_at = self.encoded.copy(), time.monotonic()
@@ -49,8 +59,17 @@ class Extraction:
     def pending(self) -> int:
         return len(self.patches) - int(np.count_nonzero(self.encoded)) - self.unreadable
 
+    def features_of(self, chosen: Mask | slice) -> Floats:
+        """Return them with their context's, where the encoder takes two scales (Li et al. 2021)."""
+        if self._context is None:
+            return self.features[chosen]
+        return np.hstack([self.features[chosen], self._context.features[self._context_of[chosen]]])
+
     def run(self, steering: Steering, on_tick: Callable[[], None] | None = None) -> Bag:
         """Encode what the cache lacks, calling `on_tick` in this thread as blocks arrive."""
+        if self._context is not None and self._context.run(steering).unreadable:
+            assert self._context._read_error is not None
+            raise self._context._read_error
         schedule = Schedule(self.patches, ~self.encoded, self._encoder.block_side)
         try:
             with self._lanes(schedule, steering) as batches:
@@ -64,10 +83,10 @@ class Extraction:
         finally:
             self._save()
         if self._read_error is None:
-            return Bag(self.features, self.patches)
+            return Bag(self.features_of(slice(None)), self.patches)
         if not self.encoded.any():
             raise self._read_error
-        return Bag(self.features[self.encoded], self.patches[self.encoded], self.unreadable)
+        return Bag(self.features_of(self.encoded), self.patches[self.encoded], self.unreadable)
 
     @contextmanager
     def _lanes(
@@ -107,7 +126,7 @@ class Extraction:
             if len(block) == 1:
                 return [(block, error)]
             return [batch for half in np.array_split(block, 2) for batch in self._encode(half)]
-        features = self._encoder(pixels)
+        features = self._encoder(self._normalised(pixels))
         if not np.isfinite(features).all():
             name = self._encoder.spec.name
             raise ModelError(f"{name} gave features that are not numbers; try float32 precision.")

@@ -12,6 +12,7 @@ from mil_viewer.analysis.extraction import Extraction
 from mil_viewer.analysis.feature_files import read_stored
 from mil_viewer.analysis.given import vouch_for
 from mil_viewer.analysis.plan import Plan, plan_analysis
+from mil_viewer.analysis.probes import regional_map
 from mil_viewer.analysis.reading import Readings, explain_bag, explain_readings, read_features
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.arrays import Floats, Mask
@@ -36,6 +37,7 @@ def analyze(
     *,
     features: AnyPath | None = None,
     coords: AnyPath | None = None,
+    regional: bool = False,
     on_update: Callable[[Result], None] | None = None,
 ) -> Result:
     """Analyse a whole slide, or a feature file. `on_update` is given provisional results.
@@ -47,7 +49,14 @@ def analyze(
         if is_feature_file(Path(slide)):
             return analyze_file(Path(slide), model)
         with open_slide(slide) as opened:
-            return analyze(opened, model, features=features, coords=coords, on_update=on_update)
+            return analyze(
+                opened,
+                model,
+                features=features,
+                coords=coords,
+                regional=regional,
+                on_update=on_update,
+            )
     plan = plan_analysis(
         slide,
         model.card,
@@ -55,7 +64,12 @@ def analyze(
         features=file_for_slide(features, slide.path),
         coords=file_for_slide(coords, slide.path, holds_patches=True),
     )
-    return carry_out(plan, model, Steering(), on_update)
+    result = carry_out(plan, model, Steering(), on_update)
+    return (
+        replace(result, regional=regional_map(plan, result, model, Steering()))
+        if regional
+        else result
+    )
 
 
 def analyze_file(path: Path, model: Model) -> Result:
@@ -111,14 +125,14 @@ class _LiveResults:
         if readings is not None:
             result = explain_readings(self._model, patches, readings)
         else:
-            bag = Bag(extraction.features[self._seen], patches)
+            bag = Bag(extraction.features_of(self._seen), patches)
             result = explain_bag(self._model, bag, orders=0, with_spread=False)
         self._publish(replace(result, pending=extraction.pending, unreadable=extraction.unreadable))
         cost = time.thread_time() - cpu_before
         self._due = started + max(UPDATE_SECONDS, cost / MAX_UPDATE_SHARE)
 
     def _readings_with(self, fresh: Mask) -> Readings:
-        new = read_features(self._model, self._extraction.features[fresh])
+        new = read_features(self._model, self._extraction.features_of(fresh))
         for name, values in new._asdict().items():
             if values is not None:
                 if name not in self._columns:

@@ -11,7 +11,7 @@ from mil_viewer.cohort.feature_folder import TENSOR_SUFFIXES
 from mil_viewer.cohort.hdf5_features import read_hdf5
 from mil_viewer.errors import EncoderError, SlideError
 from mil_viewer.explain.result_cache import ResultCache
-from mil_viewer.slide.grid import patch_size_level0, tissue_grid
+from mil_viewer.slide.grid import patch_size_level0, steps_for, tissue_grid
 from mil_viewer.slide.patches import Patches
 from mil_viewer.slide.regions import Edits, apply_regions
 from mil_viewer.slide.slide import Slide
@@ -51,7 +51,9 @@ def plan_analysis(
     elif coords is not None:
         patches, edits, notice = given_patches(read_hdf5(coords), slide, card, tissue)
     else:
-        patches, edits = patches_to_read(slide, card.patch_um, card.encoder.input_px, tissue)
+        patches, edits = patches_to_read(
+            slide, card.patch_um, card.encoder.input_px, tissue, card.overlap
+        )
     _check_any_left(slide, patches, edits)
     results = ResultCache(
         slide.fingerprint, patches, edits, card, source if bag else precision, notice
@@ -60,11 +62,16 @@ def plan_analysis(
 
 
 def patches_to_read(
-    slide: Slide, patch_um: float, input_px: int, tissue: TissueMask | None = None
+    slide: Slide,
+    patch_um: float,
+    input_px: int,
+    tissue: TissueMask | None = None,
+    overlap: float = 0,
 ) -> tuple[Patches, Edits]:
-    size = patch_size_level0(slide, patch_um, input_px)
-    found = tissue_grid(tissue or detect_tissue(slide), size)
-    patches, edits = apply_regions(found, slide.regions, slide.bounds)
+    steps = steps_for(overlap)
+    size = round(patch_size_level0(slide, patch_um, input_px) / steps) * steps
+    found = tissue_grid(tissue or detect_tissue(slide), size, steps)
+    patches, edits = apply_regions(found, slide.regions, slide.bounds, steps)
     _check_any_left(slide, patches, edits)
     return patches, edits
 

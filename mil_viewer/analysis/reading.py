@@ -80,7 +80,7 @@ def distances(model: Model, features: Floats) -> Floats:
 def patch_outputs(aggregator: Aggregator, features: Floats) -> PatchOutputs:
     if isinstance(aggregator, Patchwise):
         return _joined([aggregator.read(each) for each in _embedded(aggregator, features)])
-    embedded = torch.cat(list(_embedded(aggregator, features)))
+    embedded = embed_bag(aggregator, features)
     return PatchOutputs(aggregator.pool(embedded).attention_logits, _alone(aggregator, embedded))
 
 
@@ -88,7 +88,7 @@ def patch_outputs(aggregator: Aggregator, features: Floats) -> PatchOutputs:
 def bag_logits(aggregator: Aggregator, features: Floats) -> Tensor:
     if isinstance(aggregator, Patchwise):
         return aggregator.pooled(patch_outputs(aggregator, features))
-    return aggregator.pool(torch.cat(list(_embedded(aggregator, features)))).logits
+    return aggregator.pool(embed_bag(aggregator, features)).logits
 
 
 @torch.inference_mode()
@@ -105,9 +105,13 @@ def dropout_logits(model: Model, features: Floats) -> Floats | None:
         ]
         passes = [aggregator.pooled(_joined(list(each))) for each in zip(*by_chunk, strict=True)]
     else:
-        whole = torch.cat(list(_embedded(aggregator, features)))
+        whole = embed_bag(aggregator, features)
         passes = [aggregator.pool(whole, drop).logits for _ in range(DROPOUT_PASSES)]
     return torch.stack(passes).cpu().numpy()
+
+
+def embed_bag(aggregator: Aggregator, features: Floats) -> Tensor:
+    return torch.cat(list(_embedded(aggregator, features)))
 
 
 def spread_of(card: ModelCard, dropout_passes: Floats, temperature: float | None = None) -> float:
@@ -122,7 +126,7 @@ def as_attention(attention_logits: Tensor | None) -> Floats | None:
 @torch.inference_mode()
 def _estimated(model: Model, bag: Bag, orders: int, checkpoint: Callable[[], None]) -> Result:
     card, aggregator = model.card, model.aggregator
-    embedded = torch.cat(list(_embedded(aggregator, bag.features)))
+    embedded = embed_bag(aggregator, bag.features)
     outputs, alone = aggregator.pool(embedded), _alone(aggregator, embedded)
     _check_finite(model, *outputs, alone)
     logits, scores = outputs.logits.cpu().double().numpy(), alone.cpu().numpy()

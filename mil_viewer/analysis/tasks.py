@@ -118,7 +118,9 @@ class Extract:
         recipe = self.recipe
         if path.exists() and self._is_current(path, slide):
             return Done("already extracted")
-        patches, edits = patches_to_read(slide, recipe.patch_um, recipe.encoder.input_px)
+        patches, edits = patches_to_read(
+            slide, recipe.patch_um, recipe.encoder.input_px, overlap=recipe.overlap
+        )
         extraction = Extraction(slide, patches, self._loaded())
         on_tick = (lambda: on_share(1 - extraction.pending / len(patches))) if on_share else None
         bag = extraction.run(Steering(), on_tick)

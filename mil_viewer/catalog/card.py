@@ -10,7 +10,9 @@ from mil_viewer.catalog.published import ENCODERS
 FORMAT_VERSION = 1
 RESEARCH_NOTICE = "Research use only"
 PROGRAM_AGGREGATOR, MODULE_AGGREGATOR = "torchscript", "module"
-Task = Literal["softmax", "sigmoid"]
+Task = Literal["softmax", "sigmoid", "risk"]
+RISK = "risk"
+"""The one class of a survival model."""
 
 
 class AggregatorSpec(Record):
@@ -20,6 +22,7 @@ class AggregatorSpec(Record):
     attention_width: int = Field(default=128, ge=1, le=8192)
     gated: bool = True
     dropout: float = Field(default=0.25, ge=0, lt=1)
+    wrappers: tuple[str, ...] = ()
     options: dict[str, bool | int | float] = Field(default_factory=dict)
     """What is particular to one aggregator."""
 
@@ -44,10 +47,11 @@ class ModelCard(Record):
     name: str
     tissue: str
     task: Task = "softmax"
-    classes: tuple[str, ...] = Field(min_length=2, max_length=1000)
+    classes: tuple[str, ...] = Field(min_length=1, max_length=1000)
     negative_class: str | None = None
     patch_um: float | None = Field(gt=0)
     """None for a model of feature files that did not say."""
+    overlap: float = Field(default=0, ge=0, le=0.75)
     encoder: EncoderSpec
     aggregator: AggregatorSpec
     familiarity_width: int | None = Field(default=None, ge=1, le=65_536)
@@ -63,6 +67,8 @@ class ModelCard(Record):
 
     @model_validator(mode="after")
     def _check_classes(self) -> Self:
+        if (len(self.classes) == 1) != (self.task == RISK):
+            raise ValueError("a survival model has one class, and any other has more")
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("two classes share a name")
         if self.negative_class is not None and self.negative_class not in self.classes:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from mil_viewer.slide.stain import Stains
+
 Precision = Literal["auto", "float32"]
 UNKNOWN_ENCODER = "unknown"
 USUAL_INPUT_PX = 224
@@ -35,6 +37,10 @@ class EncoderSpec(Record):
     """The share of a patch's side that the network sees."""
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
     std: tuple[float, float, float] = (0.229, 0.224, 0.225)
+    stain: Stains | None = None
+    """What each slide's stains are normalised to."""
+    context: int | None = Field(default=None, ge=2, le=16)
+    """Each patch's features are followed by those of the cell, so many times as wide, around it."""
     source: str = ""
     """Where the weights came from: a Hugging Face repository, a folder, or a model of ours."""
     embedded: bool = False

@@ -22,6 +22,8 @@ def evaluate(
     slide_column: options.Column = None,
     patient_column: options.Column = None,
     split_column: options.Column = None,
+    time_column: options.TimeColumn = None,
+    event_column: options.EventColumn = None,
     split_file: options.SplitFile = None,
     mpp: options.Mpp = None,
     device: options.Device = None,
@@ -37,7 +39,9 @@ def evaluate(
     from mil_viewer.training.gathering import Resources
     from mil_viewer.training.outputs import describe_metrics
 
-    columns = ColumnChoices(slide_column, patient_column, label_column, split_column)
+    columns = ColumnChoices(
+        slide_column, patient_column, label_column, split_column, None, time_column, event_column
+    )
     source = Source(table, slides, features, columns, split_file)
     resources = Resources(device, precision, scheduler, mpp, ignore_review)
     metrics = evaluate_model(model, source, out, split, truth, resources, narrate)

@@ -13,6 +13,10 @@ def extract(
     encoder: options.Encoder = None,
     patch_um: options.PatchUm = None,
     patch_px: options.PatchPx = None,
+    overlap: options.Overlap = 0,
+    context: options.Context = None,
+    macenko: options.Macenko = False,
+    stain_reference: options.StainReference = None,
     mpp: options.Mpp = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
@@ -25,7 +29,8 @@ def extract(
     slides = find_slides(inputs)
     out.mkdir(parents=True, exist_ok=True)
     from mil_viewer.analysis.tasks import Extract
-    from mil_viewer.model.encoder_sources import resolve_recipe
+    from mil_viewer.model.encoding import Encoding
 
-    task = Extract(resolve_recipe(encoder, patch_um, patch_px), out.absolute(), precision, device)
+    encoding = Encoding(encoder, patch_um, patch_px, overlap, context, macenko, stain_reference)
+    task = Extract(encoding.recipe(), out.absolute(), precision, device)
     finish(run_aloud(task, slides, device, scheduler, mpp, ignore_review), out)

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from mil_viewer.cli import (
+    compare,
     demo,
     doctor,
     evaluate,
@@ -32,6 +33,7 @@ COMMANDS = (
     extract.extract,
     train.train,
     evaluate.evaluate,
+    compare.compare,
     doctor.doctor,
     doctor.clear_cache,
 )

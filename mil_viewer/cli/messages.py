@@ -56,8 +56,14 @@ def narrate(event: dict[str, Any]) -> None:
     if event["event"] == "epoch":
         console.print(
             "{run}, epoch {number}, round {round}, M = {pseudo_bags}: loss {train_loss:.3f}; "
-            "validation loss {valid_loss:.3f}, AUC {valid_auc:.3f}".format(**event)
+            "validation loss {valid_loss:.3f}, {figure} {valid_auc:.3f}".format(**event)
         )
     else:
         place = "[{done}/{total}] ".format(**event) if event["event"] == "slide" else ""
         console.print(place + event["text"])
+
+
+def aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows)
+    return "\n".join(lines)

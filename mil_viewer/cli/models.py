@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from mil_viewer.cli import model_import, options
-from mil_viewer.cli.messages import console, downloading, narrate
+from mil_viewer.cli.messages import aligned, console, downloading, narrate
 
 models = typer.Typer(help="List, import, calibrate and manage models.", rich_markup_mode=None)
 models.command("import")(model_import.import_model)
@@ -33,7 +33,7 @@ def list_models() -> None:
         is_here = local_encoder(name, each.repository)
         state = "downloaded" if is_here else "gated" if each.is_gated else ""
         encoders.append([name, str(each.width), f"{each.patch_um:g} µm", each.licence, state])
-    print("\n\n".join(map(_aligned, (installed, published, encoders))))
+    print("\n\n".join(map(aligned, (installed, published, encoders))))
 
 
 @models.command()
@@ -143,9 +143,3 @@ def share(model: Name, out: Annotated[Path, typer.Option(help="NAME.safetensors"
 
     copy_model(find_model(model), out)
     console.print(f"Wrote {out}")
-
-
-def _aligned(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows)
-    return "\n".join(lines)

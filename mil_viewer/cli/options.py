@@ -61,6 +61,19 @@ PatchPx = Annotated[
         "--patch-px", min=16, max=2048, help="Its side as encoded.", show_default="the encoder's"
     ),
 ]
+Overlap = Annotated[float, typer.Option(help="Between neighbouring patches: 0, 0.5, 0.67 or 0.75.")]
+Context = Annotated[
+    int | None, typer.Option(min=2, max=16, help="Add a second scale, so many times as wide.")
+]
+Macenko = Annotated[bool, typer.Option("--macenko", help="Normalise each slide's stains.")]
+StainReference = Annotated[Path | None, typer.Option(help="Normalise them to this slide's.")]
+TimeColumn = Annotated[
+    str | None, typer.Option(help="For survival: the time of the event, or of the last visit.")
+]
+EventColumn = Annotated[str | None, typer.Option(help="For survival: whether the event was seen.")]
+BySite = Annotated[bool, typer.Option("--by-site", help="Keep each site in one part.")]
+Folds = Annotated[int | None, typer.Option(min=2, help="Cross-validate.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1)]
 Table = Annotated[Path, typer.Argument(help="Labels, as CSV, TSV or xlsx.")]
 SlideFolder = Annotated[Path | None, typer.Option("--slides", help="The folder of slides.")]
 FeatureFolder = Annotated[Path | None, typer.Option("--features", help="Or of feature files.")]

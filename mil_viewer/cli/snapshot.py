@@ -8,7 +8,7 @@ from mil_viewer.cli.display import require_qt
 from mil_viewer.cli.messages import console
 from mil_viewer.cli.results import result_for
 
-LayerName = Literal["shapley", "attention", "probability", "tissue", "none"]
+LayerName = Literal["shapley", "attention", "probability", "regional", "tissue", "none"]
 
 
 def snapshot(
@@ -33,7 +33,7 @@ def snapshot(
 ) -> None:
     """Write an annotated picture of a slide. It needs no display."""
     require_qt()
-    from mil_viewer import open_slide
+    import mil_viewer
     from mil_viewer.catalog.library import find_model, read_card
     from mil_viewer.explain.heatmap import HeatmapStyle
     from mil_viewer.explain.layers import MEASURES, Layer
@@ -46,14 +46,18 @@ def snapshot(
     card = read_card(find_model(model))
     if class_name is not None and class_name not in card.classes:
         raise typer.BadParameter(f"choose from {', '.join(card.classes)}", param_hint="--class")
-    with open_slide(path, mpp=mpp, ignore_review=ignore_review) as slide:
+    with mil_viewer.open_slide(path, mpp=mpp, ignore_review=ignore_review) as slide:
         shown = Rect(*region) if region else slide.bounds
         check_destination(out, slide)
         check_region(shown, slide)
         tissue = detect_tissue(slide) if layer == "tissue" else None
         result, class_index = None, 0
-        if layer in MEASURES:
+        if layer == "regional":
+            loaded = mil_viewer.load_model(model, device=device, precision=precision)
+            result = mil_viewer.analyze(slide, loaded, features=features, regional=True)
+        elif layer in MEASURES:
             result = result_for(slide, model, features, device, precision)
+        if result is not None:
             class_index = card.classes.index(class_name) if class_name else result.class_of_interest
         style = HeatmapStyle(Layer(layer), class_index, smooth=smooth)
         shapes = [] if ignore_review else [*ReviewFile(slide.fingerprint).load().shapes.values()]

@@ -35,6 +35,8 @@ class ColumnChoices:
     label: str | None = None
     split: str | None = None
     site: str | None = None
+    time: str | None = None
+    event: str | None = None
 
     @property
     def key_names(self) -> set[str]:
@@ -59,8 +61,12 @@ def find_column(table: Table, role: str, chosen: str | None = None) -> int | Non
 
 
 def find_columns(table: Table, choices: ColumnChoices, *, with_site: bool) -> dict[str, int]:
-    """Return each role's column. There is a label, and a slide or a patient."""
+    """Return each role's column. There is a label or an event, and a slide or a patient."""
     roles = [role for role in USUAL_NAMES if role != "site" or with_site]
+    if bool(choices.time) != bool(choices.event):
+        raise TableError("Survival needs both --time-column and --event-column.")
+    if choices.time:
+        roles = [*(role for role in roles if role != "label"), "time", "event"]
     found = {role: find_column(table, role, getattr(choices, role)) for role in roles}
     named = {column for role, column in found.items() if getattr(choices, role)}
     columns = {
@@ -76,7 +82,7 @@ def find_columns(table: Table, choices: ColumnChoices, *, with_site: bool) -> di
         )
     if "slide" not in columns and "patient" not in columns:
         raise _unclear(table, "has no slide or patient column", "slide")
-    if "label" not in columns:
+    if "label" not in columns and not choices.time:
         spare = [i for i, name in enumerate(table.header) if name and i not in columns.values()]
         if len(spare) != 1:
             raise _unclear(table, "has no column with a usual name for the label", "label")

@@ -31,10 +31,15 @@ class Recipe(Record):
 
     encoder: EncoderSpec
     patch_um: float
+    overlap: float = 0
 
     def matches(self, other: "Recipe") -> bool:
         is_same_size = abs(self.patch_um / other.patch_um - 1) < 1e-3
-        return is_same_size and not self.encoder.contradicts(other.encoder)
+        return (
+            is_same_size
+            and self.overlap == other.overlap
+            and not self.encoder.contradicts(other.encoder)
+        )
 
     def __str__(self) -> str:
         return f"{self.encoder.name} on {self.patch_um:.4g} µm at {self.encoder.input_px} px"
@@ -67,7 +72,7 @@ def write_features(path: Path, bag: Bag, origin: Origin, slide_size: tuple[int, 
             patch_size_level0=size,
             level0_magnification=MPP_AT_1X / origin.mpp,
             target_magnification=MPP_AT_1X / origin.mpp,
-            overlap=0,
+            overlap=round(size * recipe.overlap),
             name=path.stem,
             level_dim=slide_size,
             downsampled_level_dim=slide_size,

@@ -8,6 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from mil_viewer.cohort.columns import ColumnChoices, find_columns
+from mil_viewer.cohort.outcomes import read_event, read_times
 from mil_viewer.cohort.table import HeaderError, Table, TableError, list_names, plain, read_table
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "?", "[not available]"}
@@ -41,6 +42,7 @@ class LabelRow:
     label: str
     part: Part | None
     site: str
+    time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,13 @@ def read_labels(path: Path, choices: ColumnChoices, *, with_site: bool = False) 
         del columns["split"]
     _check_parts(table, cells("split"), parts)
     numbers = [number for number, _ in table.lines]
-    fields = (cells("slide"), cells("patient"), _one_spelling(cells("label")), parts, cells("site"))
+    labels, times = _one_spelling(cells("label")), read_times(table, cells("time"))
+    if "event" in columns:  # Splits then keep the share of events, as they would of a class.
+        labels = [
+            "" if time is None else read_event(table, number, text, columns["event"])
+            for number, text, time in zip(numbers, cells("event"), times, strict=True)
+        ]
+    fields = (cells("slide"), cells("patient"), labels, parts, cells("site"), times)
     rows = [LabelRow(*values) for values in zip(numbers, *fields, strict=True)]
     return LabelTable(table.name, {role: table.header[i] for role, i in columns.items()}, rows)
 

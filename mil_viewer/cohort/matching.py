@@ -28,6 +28,7 @@ class Entry:
     patient: str
     site: str = ""
     part: Part | None = None
+    time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -130,4 +131,4 @@ def _entry(slide_id: str, path: Path, row: LabelRow) -> Entry:
     is_stated = bool(row.slide and row.patient)
     patient = implied[0] if implied and not is_stated else row.patient or slide_id
     site = row.site or (barcode["site"] if barcode else "")
-    return Entry(slide_id, path, row.label, patient, site, row.part)
+    return Entry(slide_id, path, row.label, patient, site, row.part, row.time)

@@ -85,7 +85,7 @@ class StoredFeatures:
                 if stated.name != encoder.name
                 else (f"{each.name} at {each.input_px} px" for each in (stated, encoder))
             )
-            other = "other weights" if given == needed else given
+            other = "other weights or settings" if given == needed else given
             raise FeatureError(f"{name} was made by {other}, but {needed} is needed.")
         if self.width != width:
             raise FeatureError(f"{name} has {self.width:,} features a patch, not {width:,}.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mil_viewer.catalog.card import RISK
 from mil_viewer.cohort.columns import ColumnChoices
 from mil_viewer.cohort.feature_folder import find_feature_files
 from mil_viewer.cohort.labels import (
@@ -16,6 +17,7 @@ from mil_viewer.cohort.labels import (
     read_labels,
 )
 from mil_viewer.cohort.matching import Cohort, match_cohort
+from mil_viewer.cohort.outcomes import EVENT
 from mil_viewer.cohort.splits import Split, apply_split_file, cross_validation, split_cohort
 from mil_viewer.cohort.table import TableError, list_names
 from mil_viewer.errors import MilViewerError
@@ -65,13 +67,19 @@ class Study:
     split: Split
     folds: list[Split]
 
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The model's classes."""
+        return (RISK,) if "time" in self.cohort.table.columns else self.classes
+
 
 def design_study(source: Source, seed: int, folds: int | None, negative_class: str | None) -> Study:
     cohort, by_site = source.match(), source.splits_by_site
     labels = sorted({entry.label for entry in cohort.entries}, key=label_key)
-    if len(labels) < 2:
+    is_survival = source.columns.time is not None
+    if len(labels) < 2 and not (is_survival and labels == [EVENT]):
         raise TableError(f"Training needs two classes, and every matched slide is {labels[0]}.")
-    negative = choose_negative(labels, negative_class)
+    negative = None if is_survival else choose_negative(labels, negative_class)
     classes = tuple(sorted(labels, key=lambda label: label != negative))
     split = split_cohort(cohort.entries, seed, by_site=by_site, hold_out=not folds)
     fold_splits = cross_validation(split, folds, seed, by_site=by_site) if folds else []

@@ -8,6 +8,7 @@ from enum import StrEnum
 import numpy as np
 
 from mil_viewer.arrays import Floats
+from mil_viewer.catalog.card import RISK
 from mil_viewer.errors import MilViewerError
 from mil_viewer.explain.result import Result
 
@@ -22,13 +23,14 @@ class Layer(StrEnum):
     ATTENTION = "attention"
     PROBABILITY = "probability"
     SIMILARITY = "similarity"
+    REGIONAL = "regional"
     TISSUE = "tissue"
     PSEUDO_BAGS = "pseudo-bags"
     NONE = "none"
 
 
 MEASURES = (Layer.SHAPLEY, Layer.ATTENTION, Layer.PROBABILITY)
-RANKABLE = (*MEASURES, Layer.SIMILARITY)
+RANKABLE = (*MEASURES, Layer.SIMILARITY, Layer.REGIONAL)
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,24 @@ class ColourScale:
 
 
 def measures_of(result: Result) -> tuple[Layer, ...]:
-    has_attention = result.attention_logits is not None
-    return tuple(layer for layer in MEASURES if has_attention or layer is not Layer.ATTENTION)
+    return tuple(layer for layer in MEASURES if has_layer(result, layer))
+
+
+def has_layer(result: Result, layer: Layer) -> bool:
+    optional = {
+        Layer.ATTENTION: result.attention_logits,
+        Layer.SIMILARITY: result.similarity,
+        Layer.REGIONAL: result.regional,
+    }
+    return optional.get(layer, result.scores) is not None
 
 
 def measure(result: Result, layer: Layer, class_index: int) -> Floats:
     """Return each patch's value. Attention is given as a multiple of an even share."""
     if layer is Layer.SIMILARITY:
         return np.zeros(len(result.patches)) if result.similarity is None else result.similarity
+    if layer is Layer.REGIONAL and result.regional is not None:
+        return result.regional[:, class_index]
     if layer is Layer.ATTENTION:
         if result.class_attention is None:
             raise MilViewerError(NO_ATTENTION)
@@ -66,16 +78,19 @@ def shapley_name(result: Result) -> str:
 
 def layer_title(result: Result, layer: Layer, class_index: int) -> str:
     name = result.card.classes[class_index]
+    if result.card.task == RISK and layer in (Layer.PROBABILITY, Layer.REGIONAL):
+        name = "an earlier event"
     titles = {
         Layer.SHAPLEY: f"{shapley_name(result)} for {name}",
         Layer.ATTENTION: f"Attention for {name}" if result.attends_per_class else "Attention",
+        Layer.REGIONAL: f"Regional probability of {name}",
         Layer.SIMILARITY: "Similarity to the chosen patch",
     }
     return titles.get(layer, f"Probability of {name}")
 
 
 def format_value(layer: Layer, value: float) -> str:
-    if layer is Layer.PROBABILITY:
+    if layer in (Layer.PROBABILITY, Layer.REGIONAL):
         return format_probability(value)
     if layer is Layer.SIMILARITY:
         return f"{value:.2f}"
@@ -91,8 +106,9 @@ def format_probability(value: float) -> str:
 
 def colour_scale(result: Result, layer: Layer, class_index: int, by_rank: bool) -> ColourScale:
     title, values = layer_title(result, layer, class_index), measure(result, layer, class_index)
-    if layer is Layer.PROBABILITY:
-        return ColourScale(title, "each patch alone", lambda v: v, "{:.0%}".format)
+    if layer in (Layer.PROBABILITY, Layer.REGIONAL):
+        unit = "each patch alone" if layer is Layer.PROBABILITY else "5 × 5"
+        return ColourScale(title, unit, lambda v: v, "{:.0%}".format)
     if layer is Layer.SIMILARITY:
         return ColourScale(title, "cosine", lambda v: v.clip(0, 1), "{:.2f}".format)
     if layer is Layer.SHAPLEY:
@@ -101,6 +117,7 @@ def colour_scale(result: Result, layer: Layer, class_index: int, by_rank: bool) 
             if result.card.task == "softmax" and len(result.card.classes) > 2
             else "log-odds"
         )
+        unit = "log hazard" if result.card.task == RISK else unit
         if result.shapley_error is not None and result.is_complete:
             error = result.shapley_error[np.abs(values).argmax(), class_index]
             unit += f"; the largest ±{_two_digits(error)}" if error > 0 else ""

@@ -39,6 +39,8 @@ class Result:
     edits: Edits = NO_EDITS
     similarity: Floats | None = None
     """(N,) to one patch, while the user is asking about that."""
+    regional: Floats | None = None
+    """(N, C) probabilities of each patch's neighbourhood as a bag, if they were asked for."""
     notice: str = ""
     """Where its features or patches came from, if not from the slide, and what is in doubt."""
     pooling: Pooling = "attention"

@@ -16,6 +16,7 @@ PREDICTIONS, PATCHES = "predictions.csv", "patches.csv"
 
 def prediction_columns(classes: Sequence[str]) -> list[str]:
     probabilities = [f"probability_{name}" for name in classes]
+    probabilities += ["risk"] if len(classes) == 1 else []
     details = ["spread", "unfamiliar_share", "strong_findings", "patches", "unreadable_patches"]
     edits = ["excluded_patches", "included_patches"]
     return [
@@ -36,6 +37,7 @@ def prediction_row(slide_id: str, result: Result) -> Row:
     values = (
         *(slide_id, "partial" if result.unreadable else "ok"),
         *(verdict.prediction, verdict.confidence, *result.probabilities.tolist()),
+        *(result.logits.tolist() if len(result.logits) == 1 else ()),
         *(result.spread, result.unfamiliar_share, len(result.strong_findings)),
         *(len(result.patches), result.unreadable, *result.edits, verdict.reason, verdict.notice),
     )

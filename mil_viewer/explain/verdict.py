@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from mil_viewer.explain.result import Result
 
@@ -48,14 +50,26 @@ def judge(result: "Result") -> Verdict:
     notice = "; ".join(filter(None, (gap, result.notice)))
     if doubt := _doubt(result):
         return Verdict(None, *doubt, provisional, edited, notice)
-    word = next(w for least, w in CONFIDENCE_WORDS.items() if result.probabilities.max() >= least)
+    word = next(w for least, w in CONFIDENCE_WORDS.items() if _sureness(result) >= least)
     confidence = word if result.card.calibration else UNCALIBRATED
+    if result.card.task == "risk":
+        chance = f"{np.clip(result.probabilities[0], 0.01, 0.99):.0%}"
+        reason = (
+            f"Risk {result.logits[0]:+.2f}: a {chance} chance of the event before a median patient."
+        )
+        side = "higher risk" if result.probabilities[0] > 0.5 else "lower risk"
+        return Verdict(side, confidence, reason, provisional, edited, notice)
     return Verdict(result.likeliest_class, confidence, "", provisional, edited, notice)
 
 
 def count(number: int, noun: str) -> str:
     plural = f"{noun}es" if noun.endswith(("ch", "ss")) else f"{noun}s"
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def _sureness(result: "Result") -> float:
+    chances = result.probabilities
+    return float(max(chances[0], 1 - chances[0]) if len(chances) == 1 else chances.max())
 
 
 def _doubt(result: "Result") -> tuple[str, str] | None:
@@ -72,7 +86,7 @@ def _doubt(result: "Result") -> tuple[str, str] | None:
             return f"{UNCERTAIN}: {count(result.unreadable, 'patch')} unreadable", reason
     if result.card.task == "sigmoid" and (likely := int((result.probabilities > 0.5).sum())) != 1:
         return UNCERTAIN, f"{'Several classes are' if likely else 'No class is'} likely."
-    if calibration and result.probabilities.max() < calibration.min_probability:
+    if calibration and _sureness(result) < calibration.min_probability:
         return UNCERTAIN, "The probability is borderline."
     if calibration and (result.spread or 0) > calibration.max_spread:
         return UNCERTAIN, "Repeated passes disagree."

@@ -39,12 +39,10 @@ class Encoder:
         self.spec, self.device = spec, device
         # A traced program has its types written into it.
         self.dtype = choose_dtype(device, "float32" if spec.library == "torchscript" else precision)
-        self.key = f"{spec.key} {self.dtype}"
+        self.key = f"{spec.model_copy(update={'context': None}).key} {self.dtype}"
         is_cpu = device.type == "cpu"
         self.block_side = max((CPU_BLOCK_PX if is_cpu else GPU_BLOCK_PX) // spec.input_px, 3)
         self._batch = max(int((CPU_BATCH_PX / spec.input_px) ** 2), 1) if is_cpu else 2**31
-        mean, std = (torch.tensor(v, device=device).view(3, 1, 1) for v in (spec.mean, spec.std))
-        self._gain, self._offset = 1 / (255 * std), -mean / std
         self._network = self._ready(backbone.eval())
         # Callers take turns: with a core each, with a CUDA stream each, or one at a time.
         self._turns: SimpleQueue[Any] = SimpleQueue()
@@ -87,15 +85,7 @@ class Encoder:
             return np.asarray(self._network(prepared).to(stored).cpu().numpy())
 
     def _prepared(self, pixels: Tensor) -> Tensor:
-        pixels, side = pixels.permute(0, 3, 1, 2), self.spec.input_px
-        if pixels.shape[-1] != (whole := round(side / self.spec.crop)):
-            # Only the CPU resizes uint8, and it does so several times faster than float.
-            pixels = pixels if self.device.type == "cpu" else pixels.float()
-            mode = self.spec.interpolation
-            pixels = nn.functional.interpolate(pixels, (whole, whole), mode=mode, antialias=True)
-        margin = (whole - side) // 2
-        pixels = pixels[..., margin : margin + side, margin : margin + side]
-        return torch.addcmul(self._offset, pixels.float(), self._gain).to(self.dtype)
+        return prepared_pixels(self.spec, pixels).to(self.dtype)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -105,6 +95,20 @@ class Encoder:
                 yield
         finally:
             self._turns.put(stream)
+
+
+def prepared_pixels(spec: EncoderSpec, pixels: Tensor) -> Tensor:
+    """(B, H, W, 3) in 0..255 -> (B, 3, side, side), as the network takes them."""
+    pixels, side = pixels.permute(0, 3, 1, 2), spec.input_px
+    if pixels.shape[-1] != (whole := round(side / spec.crop)):
+        # Only the CPU resizes uint8, and it does so several times faster than float.
+        pixels = pixels if pixels.is_cpu else pixels.float()
+        size, mode = (whole, whole), spec.interpolation
+        pixels = nn.functional.interpolate(pixels, size, mode=mode, antialias=True)
+    margin = (whole - side) // 2
+    pixels = pixels[..., margin : margin + side, margin : margin + side]
+    mean, std = (torch.tensor(v, device=pixels.device).view(3, 1, 1) for v in (spec.mean, spec.std))
+    return torch.addcmul(-mean / std, pixels.float(), 1 / (255 * std))
 
 
 _in_use: WeakValueDictionary[tuple[object, ...], Encoder] = WeakValueDictionary()

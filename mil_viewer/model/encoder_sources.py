@@ -107,10 +107,11 @@ def trust_encoder(name: str, on_share: hub.OnShare | None = None) -> None:
 
 @torch.inference_mode()
 def feature_width(spec: EncoderSpec) -> int:
+    scales = 2 if spec.context else 1
     if spec.name in ENCODERS:
-        return ENCODERS[spec.name].width
+        return scales * ENCODERS[spec.name].width
     blank = torch.zeros(1, 3, spec.input_px, spec.input_px)
-    return int(build_backbone(spec).eval()(blank).shape[1])
+    return scales * int(build_backbone(spec).eval()(blank).shape[1])
 
 
 def _recipe_of_model(

@@ -29,19 +29,25 @@ def patch_size_level0(slide: Slide, patch_um: float, input_px: int) -> int:
     return round(patch_um / slide.mpp)
 
 
-def tissue_grid(tissue: TissueMask, size: int) -> Patches:
+def steps_for(overlap: float) -> int:
+    """Return how many patches start along the side of one."""
+    return round(1 / (1 - overlap))
+
+
+def tissue_grid(tissue: TissueMask, size: int, steps: int = 1) -> Patches:
     """Return the cells of the lattice from (0, 0) that hold tissue, in row-major order."""
-    columns, rows = tissue.extent.cells(size)
+    stride = size // steps
+    columns, rows = tissue.extent.cells(stride)
     if len(columns) * len(rows) > 10 * MAX_PATCHES:
         raise SlideError(f"At this scale the slide exceeds the limit of {MAX_PATCHES:,} patches.")
-    edges_x = np.arange(columns.start, columns.stop + 1) * size
-    edges_y = np.arange(rows.start, rows.stop + 1) * size
+    edges_x = np.arange(columns.start, columns.stop + steps) * stride
+    edges_y = np.arange(rows.start, rows.stop + steps) * stride
     height, width = tissue.cells.shape
     at_x = np.rint((edges_x - tissue.x) / tissue.pitch).astype(int)
     at_y = np.rint((edges_y - tissue.y) / tissue.pitch).astype(int)
     # On a very large slide, a patch can be smaller than one cell of the mask.
-    left, top = at_x[:-1], at_y[:-1]
-    right, bottom = np.maximum(at_x[1:], left + 1), np.maximum(at_y[1:], top + 1)
+    left, top = at_x[:-steps], at_y[:-steps]
+    right, bottom = np.maximum(at_x[steps:], left + 1), np.maximum(at_y[steps:], top + 1)
     total = cv2.integral(tissue.cells.view(np.uint8))
 
     def above_left(y: Ints, x: Ints) -> Ints:

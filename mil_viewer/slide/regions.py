@@ -53,13 +53,16 @@ def excluded_by(patches: Patches, regions: Sequence[Region]) -> Mask:
     return centres_within(patches, [each.area for each in regions if not each.is_included])
 
 
-def apply_regions(found: Patches, regions: Sequence[Region], bounds: Rect) -> tuple[Patches, Edits]:
+def apply_regions(
+    found: Patches, regions: Sequence[Region], bounds: Rect, steps: int = 1
+) -> tuple[Patches, Edits]:
     """A patch goes by its centre. Where the two kinds overlap, exclusion wins."""
     if not regions:
         return found, NO_EDITS
     coords = [found.coords]
     for area in (region.area for region in regions if region.is_included):
-        lattice = Patches.covering(box_of(area).intersection(bounds), found.size)
+        corners = Patches.covering(box_of(area).intersection(bounds), found.size // steps).coords
+        lattice = Patches(corners, found.size)
         coords.append(lattice.coords[centres_within(lattice, [area])])
     joined = Patches(np.concatenate(coords), found.size)
     first_seen = np.unique(joined.keys(), return_index=True)[1]

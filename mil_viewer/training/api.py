@@ -7,6 +7,7 @@ from typing import Any
 from mil_viewer.catalog.encoder_spec import Precision
 from mil_viewer.cohort.columns import ColumnChoices
 from mil_viewer.cohort.study import Source, design_study
+from mil_viewer.model.encoding import Encoding
 from mil_viewer.model.model import Model
 from mil_viewer.training.gathering import Report, Resources
 from mil_viewer.training.settings import TrainSettings
@@ -24,6 +25,12 @@ def train(
     encoder: str | None = None,
     patch_um: float | None = None,
     patch_px: int | None = None,
+    overlap: float = 0,
+    context: int | None = None,
+    macenko: bool = False,
+    stain_reference: AnyPath | None = None,
+    time_column: str | None = None,
+    event_column: str | None = None,
     label_column: str | None = None,
     slide_column: str | None = None,
     patient_column: str | None = None,
@@ -45,18 +52,27 @@ def train(
 ) -> Model:
     """Train a model from slide labels, save it at `out` with its figures, and return it.
 
-    The arguments are `mil-viewer train`'s options. `settings` are `method`, `seed` and the rest.
+    The arguments are `mil-viewer train`'s options. `settings` are `method` and the rest.
     """
-    chosen = TrainSettings(**settings)
-    columns = ColumnChoices(slide_column, patient_column, label_column, split_column, site_column)
+    chosen = TrainSettings(**({"method": "abmil"} if time_column else {}) | settings)
+    columns = ColumnChoices(
+        slide_column,
+        patient_column,
+        label_column,
+        split_column,
+        site_column,
+        time_column,
+        event_column,
+    )
     source = Source(
         Path(table), _path(slides), _path(features), columns, _path(split_file), by_site
     )
     study = design_study(source, chosen.seed, folds, negative_class)
     resources = Resources(device, precision, scheduler, mpp, ignore_review)
-    order = Order(
-        source, Path(out), chosen, resources, encoder, patch_um, patch_px, tissue, _path(truth)
+    encoding = Encoding(
+        encoder, patch_um, patch_px, overlap, context, macenko, _path(stain_reference)
     )
+    order = Order(source, Path(out), chosen, resources, encoding, tissue, _path(truth))
     return run_training(study, order, on_event)[0]
 
 

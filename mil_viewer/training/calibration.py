@@ -14,6 +14,7 @@ from mil_viewer.catalog.card import Calibration
 from mil_viewer.cohort.bag import Bag
 from mil_viewer.explain.result import UNCALIBRATED_STRONG_EVIDENCE, Result
 from mil_viewer.model.model import Model
+from mil_viewer.training.survival import fit_risk_scale
 
 TEMPERATURE_RANGE = (0.25, 20.0)
 WANTED_ACCURACY = 0.95
@@ -23,7 +24,11 @@ LEAST_SPREAD, LEAST_UNFAMILIAR_SHARE, LEAST_EVIDENCE = 0.1, 0.4, 1.0
 
 
 def calibrate(
-    model: Model, bags: Iterable[Bag], labels: Ints, far: Sequence[Floats] = ()
+    model: Model,
+    bags: Iterable[Bag],
+    labels: Ints,
+    far: Sequence[Floats] = (),
+    times: Floats | None = None,
 ) -> Calibration:
     """`far` is each slide's distances, where the model's own statistics would flatter them."""
     results, passes, own = [], [], []
@@ -35,7 +40,10 @@ def calibrate(
     if model.card.task == "sigmoid":  # Each output is a choice between two classes.
         targets = np.eye(logits.shape[1], dtype=int)[labels].ravel()
         logits = np.column_stack([np.zeros(logits.size), logits.ravel()])
-    temperature = fit_scaling(logits, targets).temperature
+    if model.card.task == "risk" and times is not None:
+        temperature = fit_risk_scale(times, labels, logits[:, 0])[0]
+    else:
+        temperature = fit_scaling(logits, targets).temperature
     far_distance = np.quantile(np.concatenate(far or own), 0.95)
     shares = [np.mean(each > far_distance) for each in far or own]
     spreads = [0 if each is None else spread_of(model.card, each, temperature) for each in passes]
@@ -47,6 +55,8 @@ def calibrate(
         max_unfamiliar_share=float(np.clip(np.quantile(shares, 0.98), LEAST_UNFAMILIAR_SHARE, 0.6)),
         strong_evidence=UNCALIBRATED_STRONG_EVIDENCE,
     )
+    if model.card.task == "risk":
+        return calibration.model_copy(update={"min_probability": BORDERLINE_CHOICES[0]})
     # Each of these thresholds is set on the results as the ones before it leave them.
     for name, choose in (("strong_evidence", _evidence), ("min_probability", _borderline)):
         card = model.card.model_copy(update={"calibration": calibration})

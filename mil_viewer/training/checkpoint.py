@@ -29,9 +29,16 @@ class Checkpoint:
         for key, array in stored[0].items():
             group, name = key.split("/")
             groups.setdefault(group, {})[name] = torch.tensor(array)
-        module.load_state_dict(groups.pop("weights"))
+        # Storing gives a lone number one dimension.
+        weights, own = groups.pop("weights"), module.state_dict()
+        module.load_state_dict({name: weights[name].view_as(own[name]) for name in own})
+        parameters = optimiser.param_groups[0]["params"]
         state = {
-            int(index): each | {"step": each["step"].squeeze()} for index, each in groups.items()
+            int(index): {
+                name: value.squeeze() if name == "step" else value.view_as(parameters[int(index)])
+                for name, value in each.items()
+            }
+            for index, each in groups.items()
         }
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
         return json.loads(stored[1])

@@ -1,7 +1,6 @@
 """Deal each training slide into pseudo bags, by what a frozen aggregator makes of its patches."""
 
 import numpy as np
-import torch
 
 from mil_viewer.analysis.reading import as_attention, patch_outputs
 from mil_viewer.arrays import Ints
@@ -45,9 +44,3 @@ def deal_bags(
                 )
         dealt.append(deal(order, count).astype(np.int16))
     return dealt
-
-
-def membership(dealt: Ints, device: torch.device) -> torch.Tensor:
-    """Return (M, N), true where a patch is in a pseudo bag. No row is empty."""
-    bags = torch.from_numpy(dealt).to(device)
-    return bags == torch.arange(int(dealt.max()) + 1, device=device)[:, None]

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mil_viewer.catalog.card import ModelCard
+from mil_viewer.catalog.card import RISK, ModelCard
 from mil_viewer.cohort.labels import Part
 from mil_viewer.cohort.splits import Split
 from mil_viewer.cohort.study import Study
@@ -41,7 +41,15 @@ class Fitter:
 
     def fit(self, split: Split, on_epoch: Callable[[Epoch], None]) -> Model:
         train, valid = (self._bags(split, part) for part in (Part.TRAIN, Part.VALID))
-        trainer = Trainer(train, valid, self.settings, self.device)
+        is_survival, has_negative = self.study.outputs == (RISK,), bool(self.study.negative_class)
+        trainer = Trainer(
+            train,
+            valid,
+            self.settings,
+            self.device,
+            is_survival=is_survival,
+            has_negative=has_negative,
+        )
         aggregator = trainer.run(on_epoch, Checkpoint(self.work / self._run_key(split)))
         familiarity = Familiarity(trainer.spec.feature_width)
         familiarity.fit(trainer.sample)
@@ -51,24 +59,29 @@ class Fitter:
         card = ModelCard(
             name=self.name,
             tissue=self.tissue,
-            classes=self.study.classes,
+            task="risk" if is_survival else "softmax",
+            classes=self.study.outputs,
             negative_class=self.study.negative_class,
             patch_um=self.gathered.patch_um,
+            overlap=self.gathered.overlap,
             encoder=encoder.model_copy(update={"source": source}),
             aggregator=trainer.spec,
             training=self._record(split, trainer.history),
         )
         model = Model(card, aggregator, familiarity, self.encoder_weights, self.device)
-        return model.revised(calibration=calibrate(model, valid, valid.labels))
+        return model.revised(calibration=calibrate(model, valid, valid.labels, times=valid.times))
 
     def _bags(self, split: Split, part: Part) -> BagSet:
         paths = [self.gathered.files[entry.slide_id].path for entry in split[part]]
-        return BagSet(paths, class_indices(self.study.classes, split[part]))
+        return BagSet(paths, class_indices(self.study.outputs, split[part]), split[part])
 
     def _run_key(self, split: Split) -> str:
         """A checkpoint is resumed only by a run with the very same slides, labels and settings."""
         files = self.gathered.files
-        slides = [[(files[e.slide_id].digest, e.label) for e in split[part]] for part in Part]
+        slides = [
+            [(files[e.slide_id].digest, e.label, e.time, e.site) for e in split[part]]
+            for part in Part
+        ]
         described = repr((slides, self.study.classes, self.settings.digest()))
         return f"{hashlib.sha256(described.encode()).hexdigest()[:32]}.checkpoint"
 
@@ -76,7 +89,7 @@ class Fitter:
         """It names no slide and no patient."""
         seen = split[Part.TRAIN] + split[Part.VALID]
         return {
-            "settings": self.settings.model_dump(),
+            "settings": self.settings.model_dump(mode="json"),
             "slides": {part.value: dict(Counter(e.label for e in split[part])) for part in Part},
             "patients": {part.value: len({e.patient for e in split[part]}) for part in Part},
             "epochs": len(history),

@@ -47,6 +47,7 @@ class Gathered:
     encoder: EncoderSpec = field(default_factory=lambda: EncoderSpec(name=UNKNOWN_ENCODER))
     patch_um: float | None = None
     width: int | None = None
+    overlap: float = 0
     is_verified: bool = True
     files: dict[str, Kept] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
@@ -72,6 +73,7 @@ class Gathered:
         if self.encoder.name == UNKNOWN_ENCODER or (self.encoder.is_only_named and said.own):
             self.encoder = said.encoder
         self.patch_um = self.patch_um or said.patch_um
+        self.overlap = said.own.recipe.overlap if said.own else self.overlap
         self.files[slide_id] = kept
 
     def fail(self, slide_id: str, error: Exception, report: Report) -> None:
@@ -113,7 +115,7 @@ def gather_for(
         return gathered
     if card.patch_um is None:
         raise EncoderError(f"{card.name} states no patch size, so it runs on feature files only.")
-    recipe = Recipe(encoder=card.encoder, patch_um=card.patch_um)
+    recipe = Recipe(encoder=card.encoder, patch_um=card.patch_um, overlap=card.overlap)
     task = Extract(recipe, scratch, resources.precision, resources.device, model_path.absolute())
     gathered.encode(entries, task, resources, report)
     return gathered

@@ -1,12 +1,13 @@
 """Slide-level figures, with intervals from resampling patients."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mil_viewer.arrays import Floats, Ints
 from mil_viewer.explain.agreement import binary_auc
+from mil_viewer.training.survival import concordance
 
 RESAMPLES = 1000
 HEADLINE_METRICS = ("auc", "accuracy", "balanced_accuracy", "f1")
@@ -39,18 +40,34 @@ def headline_figures(labels: Ints, probabilities: Floats, f1_classes: Sequence[i
 def slide_metrics(
     labels: Ints, probabilities: Floats, patients: Sequence[str], f1_classes: Sequence[int]
 ) -> dict[str, Any]:
-    patient_of = np.unique(patients, return_inverse=True)[1]
+    def figures(drawn: Ints) -> list[float]:
+        return headline_figures(labels[drawn], probabilities[drawn], f1_classes)
+
+    counts = confusion(labels, probabilities).tolist()
+    return _with_intervals(HEADLINE_METRICS, figures, patients) | {"confusion": counts}
+
+
+def survival_metrics(
+    times: Floats, events: Ints, risks: Floats, patients: Sequence[str]
+) -> dict[str, Any]:
+    def figures(drawn: Ints) -> list[float]:
+        return [concordance(times[drawn], events[drawn], risks[drawn])]
+
+    return _with_intervals(("concordance",), figures, patients) | {"events": int(events.sum())}
+
+
+def _with_intervals(
+    names: Sequence[str], figures: Callable[[Ints], list[float]], patients: Sequence[str]
+) -> dict[str, Any]:
+    patient_of, slides = np.unique(patients, return_inverse=True)[1], np.arange(len(patients))
     rng, count = np.random.default_rng(0), patient_of.max() + 1
     resampled = []
     for _ in range(RESAMPLES):
         times = np.bincount(rng.integers(count, size=count), minlength=count)[patient_of]
-        drawn = np.repeat(np.arange(len(labels)), times)
-        resampled.append(headline_figures(labels[drawn], probabilities[drawn], f1_classes))
-    figures = map(_finite, headline_figures(labels, probabilities, f1_classes))
-    intervals = map(_interval, np.transpose(resampled))
-    return dict(zip(HEADLINE_METRICS, figures, strict=True)) | {
-        "intervals_95": dict(zip(HEADLINE_METRICS, intervals, strict=True)),
-        "confusion": confusion(labels, probabilities).tolist(),
+        resampled.append(figures(np.repeat(slides, times)))
+    intervals = dict(zip(names, map(_interval, np.transpose(resampled)), strict=True))
+    return dict(zip(names, map(_finite, figures(slides)), strict=True)) | {
+        "intervals_95": intervals
     }
 
 

@@ -9,10 +9,11 @@ from mil_viewer.catalog.card import ModelCard
 from mil_viewer.explain import tables
 from mil_viewer.store.atomic import write_bytes
 from mil_viewer.training.metrics import HEADLINE_METRICS
-from mil_viewer.training.plots import write_plots
-from mil_viewer.training.scoring import Scored, as_arrays
+from mil_viewer.training.plots import write_plots, write_survival_plot
+from mil_viewer.training.scoring import Scored, as_arrays, as_outcomes
 
-_TITLES = dict(zip(HEADLINE_METRICS, ("AUC", "Accuracy", "Balanced accuracy", "F1"), strict=True))
+TITLES = dict(zip(HEADLINE_METRICS, ("AUC", "Accuracy", "Balanced accuracy", "F1"), strict=True))
+TITLES["concordance"] = "Concordance"
 
 
 def write_metrics(path: Path, metrics: dict[str, Any]) -> None:
@@ -26,15 +27,20 @@ def write_details(
     slide_id, *columns = tables.prediction_columns(card.classes)
     rows = [*({**each.row, "counted": "yes"} for each in counted), *others]
     tables.write_rows(
-        folder / tables.PREDICTIONS, [slide_id, "label", "likeliest", *columns, "counted"], rows
+        folder / tables.PREDICTIONS,
+        [slide_id, "label", "time" if card.task == "risk" else "likeliest", *columns, "counted"],
+        rows,
     )
-    write_plots(folder, card.classes, *as_arrays(counted))
+    if card.task == "risk":
+        write_survival_plot(folder, *as_outcomes(counted))
+    else:
+        write_plots(folder, card.classes, *as_arrays(counted))
 
 
 def figure_table(metrics: dict[str, Any]) -> list[list[str]]:
     rows = [["Measure", "Value", "95% interval"]]
-    for name, title in _TITLES.items():
-        value, interval = metrics[name], metrics["intervals_95"][name]
+    for name, interval in metrics["intervals_95"].items():
+        value, title = metrics[name], TITLES[name]
         span = "{:.3f} to {:.3f}".format(*interval) if interval else ""
         rows.append([title, "undefined" if value is None else f"{value:.3f}", span])
     return rows

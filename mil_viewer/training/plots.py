@@ -1,6 +1,7 @@
 """ROC, confusion and calibration plots. They need no display, and no Qt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from mil_viewer.arrays import Floats, Ints
 from mil_viewer.explain.agreement import binary_auc
 from mil_viewer.store.atomic import replacing
 from mil_viewer.training.metrics import confusion
+from mil_viewer.training.survival import kaplan_meier
 
 # Okabe and Ito's colours, which readers with a colour-vision deficiency can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -21,12 +23,40 @@ CALIBRATION_BINS = 5
 def write_plots(folder: Path, classes: Sequence[str], labels: Ints, probabilities: Floats) -> None:
     names = [name.replace("$", r"\$") for name in classes]  # Otherwise read as mathematics.
     for name, draw in (("roc", _roc), ("confusion", _confusion), ("calibration", _calibration)):
-        figure = Figure((4.6, 4.4), layout="constrained")
-        axes = figure.add_subplot()
-        axes.set_prop_cycle(color=COLOURS)
-        draw(axes, names, labels, probabilities)
-        with replacing(folder / f"{name}.png") as scratch:
-            figure.savefig(scratch, format="png", dpi=200)
+        with _plot(folder / f"{name}.png") as axes:
+            draw(axes, names, labels, probabilities)
+
+
+def write_survival_plot(folder: Path, times: Floats, events: Ints, chances: Floats) -> None:
+    """The groups are divided at the median risk of the validation slides, not of these."""
+    with _plot(folder / "kaplan-meier.png") as axes:
+        for name, group in (("Lower risk", chances <= 0.5), ("Higher risk", chances > 0.5)):
+            if group.any():
+                at, shares = kaplan_meier(times[group], events[group])
+                title = f"{name}: {group.sum():,} slides, {events[group].sum():,} events"
+                (line,) = axes.step(at, shares, where="post", label=title)
+                lost = times[group & (events == 0)]
+                axes.plot(
+                    lost,
+                    shares[np.searchsorted(at, lost, "right") - 1],
+                    "|",
+                    color=line.get_color(),
+                )
+        axes.set(
+            title="Kaplan-Meier", xlabel="Time", ylabel="Share without an event", ylim=(0, 1.03)
+        )
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(frameon=False)
+
+
+@contextmanager
+def _plot(path: Path) -> Iterator[Axes]:
+    figure = Figure((4.6, 4.4), layout="constrained")
+    axes = figure.add_subplot()
+    axes.set_prop_cycle(color=COLOURS)
+    yield axes
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format="png", dpi=200)
 
 
 def _curved_classes(names: Sequence[str], labels: Ints) -> list[int]:

@@ -43,6 +43,8 @@ def calibrate_model(
     path = find_model(name_or_path)
     check_model_destination(out, path, source.table)
     model, cohort = load_model(path, device=resources.device), source.match()
+    if model.card.task == "risk":
+        raise ModelError(f"{path.name} is a survival model, which `train` has calibrated.")
     entries = [entry for entry in cohort.entries if entry.part is Part.VALID] or [
         entry for entry in cohort.entries if entry.part is not Part.TEST
     ]

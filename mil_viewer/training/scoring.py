@@ -13,6 +13,7 @@ from mil_viewer.arrays import Floats, Ints
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.cohort.labels import label_key
 from mil_viewer.cohort.matching import Entry
+from mil_viewer.cohort.outcomes import CENSORED, EVENT
 from mil_viewer.cohort.table import TableError, list_names
 from mil_viewer.cohort.truth import Truth, lesion_patches
 from mil_viewer.explain import tables
@@ -21,7 +22,7 @@ from mil_viewer.explain.estimate import ORDERS
 from mil_viewer.explain.layers import Layer
 from mil_viewer.model.model import Model
 from mil_viewer.training.gathering import Gathered
-from mil_viewer.training.metrics import slide_metrics
+from mil_viewer.training.metrics import slide_metrics, survival_metrics
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,16 @@ class Scored:
 
     @property
     def is_wrong(self) -> bool:
-        return int(self.probabilities.argmax()) != self.label
+        return self.entry.time is None and int(self.probabilities.argmax()) != self.label
 
 
 def class_indices(classes: Sequence[str], entries: Sequence[Entry]) -> list[int]:
+    """For survival, 1 where the event was seen."""
+    is_timed = any(entry.time is not None for entry in entries)
+    if entries and is_timed != (len(classes) == 1):
+        need = "class labels, not times" if is_timed else "--time-column and --event-column"
+        raise TableError(f"This model needs {need}.")
+    classes = (CENSORED, EVENT) if is_timed else classes
     known = {label_key(name): index for index, name in enumerate(classes)}
     if unknown := sorted({e.label for e in entries if label_key(e.label) not in known}):
         raise TableError(
@@ -54,13 +61,16 @@ def score(
     for entry, label in zip(entries, class_indices(card.classes, entries), strict=True):
         kept, agreement = gathered.files[entry.slide_id], {}
         bag = read_stored(kept.path).bag()
-        is_compared = truth and label in card.positive_classes and bag.patches.unit == "level0"
+        is_lesion = label in card.positive_classes and entry.time is None
+        is_compared = truth and is_lesion and bag.patches.unit == "level0"
         result = explain_bag(model, bag, orders=ORDERS if is_compared else 0)
         if truth and is_compared:
             shapes = truth.shapes(entry.slide_id, kept.bounds)
             inside = lesion_patches(result.patches, shapes, card.classes, label)
             agreement = layer_agreement(result, label, inside)
-        details = {"label": card.classes[label], "likeliest": result.likeliest_class}
+        details: dict[str, object] = {"label": entry.label, "time": entry.time}
+        if entry.time is None:
+            details = {"label": card.classes[label], "likeliest": result.likeliest_class}
         row = {**tables.prediction_row(entry.slide_id, result), **details}
         scored.append(Scored(entry, label, result.probabilities, row, agreement))
     return scored
@@ -70,11 +80,21 @@ def as_arrays(scored: Sequence[Scored]) -> tuple[Ints, Floats]:
     return np.array([s.label for s in scored]), np.array([s.probabilities for s in scored])
 
 
+def as_outcomes(scored: Sequence[Scored]) -> tuple[Floats, Ints, Floats]:
+    """Return times, events, and risks as probabilities, which are comparable between folds."""
+    events, chances = as_arrays(scored)
+    return np.array([each.entry.time for each in scored]), events, chances[:, 0]
+
+
 def summarise(scored: Sequence[Scored], card: ModelCard) -> dict[str, Any]:
     patients = [label_key(each.entry.patient) for each in scored]
     # F1 is the lesion's where there is just one, and otherwise the mean over all classes.
     f1_classes = card.positive_classes if len(card.classes) == 2 else range(len(card.classes))
-    metrics = slide_metrics(*as_arrays(scored), patients, f1_classes) | {
+    if card.task == "risk":
+        figures = survival_metrics(*as_outcomes(scored), patients)
+    else:
+        figures = slide_metrics(*as_arrays(scored), patients, f1_classes)
+    metrics = figures | {
         "classes": list(card.classes),
         "slides": len(scored),
         "patients": len(set(patients)),

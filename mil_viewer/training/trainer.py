@@ -1,36 +1,31 @@
-"""The training loop of PMIL (Yan et al. 2024). Plain attention MIL is its case of one pseudo bag.
+"""The one training loop: PMIL's (Yan et al. 2024), with one stage where there are no pseudo bags.
 
-It departs from the paper in three ways. A slide's pseudo bags share one forward pass and one step.
-The weights that are validated and kept are a running average. And the validation loss is taken
-after calibration, since a model that learns from pseudo bags leans one way on whole bags.
+It departs from PMIL in three ways. A slide's pseudo bags share one step. The weights that are
+validated and kept are a running average. And the validation loss is taken after calibration.
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
 
 from mil_viewer.analysis.reading import bag_logits
 from mil_viewer.arrays import Floats, Ints
-from mil_viewer.catalog.card import AggregatorSpec
+from mil_viewer.catalog.methods import METHODS
 from mil_viewer.errors import ModelError
-from mil_viewer.explain.shapley import softmax
-from mil_viewer.model.aggregators.abmil import AttentionMil
-from mil_viewer.model.aggregators.base import dropout
-from mil_viewer.model.device import choose_dtype, limited_blas
-from mil_viewer.model.familiarity import standardisation
+from mil_viewer.model.aggregators.base import Aggregator, dropout
+from mil_viewer.model.aggregators.registry import build_aggregator
+from mil_viewer.model.device import limited_blas
 from mil_viewer.training.bag_set import BagSet
-from mil_viewer.training.calibration import balancing_weights, fit_scaling
 from mil_viewer.training.checkpoint import Checkpoint
-from mil_viewer.training.dealer import deal_bags, membership
-from mil_viewer.training.metrics import macro_auc
+from mil_viewer.training.dealer import deal_bags
+from mil_viewer.training.learner import Learner
+from mil_viewer.training.objectives import Classes, Objective, Ranking
 from mil_viewer.training.settings import TrainSettings
 
-LEAST_STEPS = 100
-"""A small cohort is passed over several times an epoch, so that patience means the same."""
 AVERAGE_DECAY = 0.99
 LEAST_GAIN = 1e-3
 
@@ -43,6 +38,7 @@ class Epoch:
     train_loss: float
     valid_loss: float
     valid_auc: float
+    """For survival, the concordance."""
 
 
 @dataclass
@@ -57,22 +53,33 @@ class _Place:
 
 class Trainer:
     def __init__(
-        self, train: BagSet, valid: BagSet, settings: TrainSettings, device: torch.device
+        self,
+        train: BagSet,
+        valid: BagSet,
+        settings: TrainSettings,
+        device: torch.device,
+        *,
+        is_survival: bool = False,
+        has_negative: bool = True,
     ) -> None:
         self._train, self._valid, self._settings, self._device = train, valid, settings, device
-        self.sample = train.sample(settings.seed)
-        self.spec = AggregatorSpec(feature_width=self.sample.shape[1])
-        self._standardisation = standardisation(self.sample)
+        self._objective: Objective = Ranking(train) if is_survival else Classes(train)
+        self._classes = 1 if is_survival else int(train.labels.max()) + 1
+        self.sample, self._means = train.sample(settings.seed), train.means()
+        self.spec = settings.aggregator(self.sample.shape[1], has_negative)
         self._place = _Place()
         first = self._fresh(round_=0)
-        roles = ("learning", "average", "round_best", "best", "dealer")
+        roles = ("average", "round_best", "best", "dealer")
         self._copies = torch.nn.ModuleDict({role: copy.deepcopy(first) for role in roles})
+        with _seeded(settings.seed):
+            self._learner = Learner(first, train, self._objective, settings).to(device)
+        self._copies["learning"] = self._learner
         self._optimiser = self._new_optimiser()
         self.dealt: list[Ints] = []
 
     def run(
         self, on_epoch: Callable[[Epoch], None] | None = None, checkpoint: Checkpoint | None = None
-    ) -> AttentionMil:
+    ) -> Aggregator:
         """Return the best aggregator, with its head shifted to be unbiased on validation."""
         if checkpoint and (saved := checkpoint.restore(self._copies, self._optimiser)):
             self._place = _Place(**saved)
@@ -89,8 +96,8 @@ class Trainer:
                         checkpoint.save(self._copies, self._optimiser, asdict(self._place))
                     report(self.history[-1])
         best = copy.deepcopy(self._copy("best"))
-        scaling = fit_scaling(self._valid_logits(best), self._valid.labels, with_offsets=True)
-        best.head.bias.data += torch.from_numpy(scaling.offsets).float().to(self._device)
+        offsets = self._objective.validate(self._valid, self._valid_logits(best)).offsets
+        best.shift(torch.from_numpy(offsets).float().to(self._device))
         return best
 
     @property
@@ -103,8 +110,7 @@ class Trainer:
         logits = self._valid_logits(self._copy("average"))
         if not np.isfinite(logits).all():
             raise ModelError("Training diverged; try a lower learning rate.")
-        loss = fit_scaling(logits, self._valid.labels, with_offsets=True).loss
-        auc = macro_auc(self._valid.labels, softmax(logits))
+        loss, auc, _ = self._objective.validate(self._valid, logits)
         epoch = Epoch(len(place.history) + 1, *settings.stages[place.stage], train_loss, loss, auc)
         place.history.append(asdict(epoch))
         place.epochs_in_stage += 1
@@ -140,57 +146,49 @@ class Trainer:
         # Seeded by the epoch's number, so that a resumed run goes on exactly as it would have.
         rng = np.random.default_rng([self._settings.seed, 1, len(self._place.history)])
         generator = torch.Generator(self._device).manual_seed(int(rng.integers(2**31)))
-        bags, weights = self._train, balancing_weights(self._train.labels)
-        order = np.concatenate(
-            [rng.permutation(len(bags)) for _ in range(0, LEAST_STEPS, len(bags))]
-        )
+        drop, steps = dropout(self.spec.dropout, generator), self._objective.steps(rng).tolist()
         learning, average = (list(self._copy(r).parameters()) for r in ("learning", "average"))
         total = torch.zeros((), device=self._device)
-        for index in order.tolist():
-            loss = self._loss(index, generator) * weights[index]
+        for slides in steps:
+            loss = self._learner.loss(slides, self.dealt, drop, rng)
             self._optimiser.zero_grad()
-            loss.backward()
+            torch.autograd.backward(loss)
             self._optimiser.step()
             with torch.no_grad():
                 total += loss
-                for kept, current in zip(average, learning, strict=True):
-                    kept.lerp_(current, 1 - AVERAGE_DECAY)
-        return float(total) / len(order)
+                torch._foreach_lerp_(tuple(average), tuple(learning), 1 - AVERAGE_DECAY)
+        return float(total) / len(steps)
 
-    def _loss(self, index: int, generator: torch.Generator) -> torch.Tensor:
-        network, device = self._copy("learning"), self._device
-        features = torch.from_numpy(self._train[index].features).to(device).float()
-        is_fast = choose_dtype(device, "auto") == torch.bfloat16
-        with torch.autocast("cpu", torch.bfloat16, enabled=is_fast):
-            outputs = network.read(network.embed(features), dropout(self.spec.dropout, generator))
-        logits = network.pooled(outputs, membership(self.dealt[index], device))
-        label = torch.full((len(logits),), int(self._train.labels[index]), device=device)
-        return cross_entropy(logits, label)
-
-    def _valid_logits(self, network: AttentionMil) -> Floats:
+    def _valid_logits(self, network: Aggregator) -> Floats:
         pooled = [bag_logits(network, bag.features) for bag in self._valid]
         return torch.stack(pooled).cpu().double().numpy()
 
-    def _fresh(self, round_: int) -> AttentionMil:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(self._settings.seed * 1000 + round_)
-            network = AttentionMil(self.spec, int(self._train.labels.max()) + 1)
-        network.feature_mean, network.feature_scale = self._standardisation
+    def _fresh(self, round_: int) -> Aggregator:
+        with _seeded(self._settings.seed * 1000 + round_):
+            network = build_aggregator(self.spec, self._classes)
+        network.prepare(self.sample, self._means)
         return network.to(self._device).eval()
 
     def _new_optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(
-            self._copy("learning").parameters(),
-            self._settings.learning_rate,
+            self._learner.parameters(),
+            self._settings.learning_rate or METHODS[self._settings.method].learning_rate,
             weight_decay=self._settings.weight_decay,
             fused=True,
         )
 
-    def _copy(self, role: str) -> AttentionMil:
-        network = self._copies[role]
-        assert isinstance(network, AttentionMil)
+    def _copy(self, role: str) -> Aggregator:
+        network = self._learner.network if role == "learning" else self._copies[role]
+        assert isinstance(network, Aggregator)
         return network
 
-    def _assign(self, source: AttentionMil, *roles: str) -> None:
+    def _assign(self, source: Aggregator, *roles: str) -> None:
         for role in roles:
             self._copy(role).load_state_dict(source.state_dict())
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield

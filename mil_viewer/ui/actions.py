@@ -132,6 +132,7 @@ def command_table(w: "MainWindow") -> dict[str, list[Group]]:
                 layer("Shapley values", "S", Layer.SHAPLEY),
                 layer("Attention", "A", Layer.ATTENTION),
                 layer("Probability", "P", Layer.PROBABILITY),
+                Command("Regional confidence", w.probes.map_regions, "U", enabled=lambda: analysis.result is not None and not analysis.is_running, checked=lambda: overlays.style.layer is Layer.REGIONAL and not overlays.hidden),
                 layer("Tissue mask", "T", Layer.TISSUE),
                 layer("Pseudo bags", "B", Layer.PSEUDO_BAGS),
                 on_slide("Finer map at high zoom", lambda: overlays.set_refining(not overlays.refining), "Z", checked=lambda: overlays.refining),

@@ -3,13 +3,13 @@
 import sys
 
 import torch
-from augment import augment
 from mil_viewer.model.hub import repository_folder
 from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 
 from mil_viewer.catalog.encoder_spec import EncoderSpec
 from mil_viewer.model.backbone import build_backbone
+from mil_viewer.training.augment import augment
 
 BATCH = 64
 Labelled = tuple[Tensor, Tensor]

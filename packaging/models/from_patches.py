@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from augment import augment
 from fine_tune import Labelled, fine_tune
 from safetensors.torch import load_file, save_file
 from torch import Tensor
@@ -21,6 +20,7 @@ from mil_viewer.model.familiarity import Familiarity, standardisation
 from mil_viewer.model.model import Model
 from mil_viewer.model.weights import hash_weights
 from mil_viewer.slide.patches import Patches
+from mil_viewer.training.augment import augment
 from mil_viewer.training.calibration import calibrate
 
 AUGMENTED_COPIES = 2

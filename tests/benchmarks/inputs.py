@@ -19,6 +19,7 @@ from mil_viewer.store.atomic import replacing
 
 SHARED = Path(os.environ.get("MIL_VIEWER_TEST_DATA", Path(__file__).parents[3] / "shared"))
 WORK = Path(os.environ.get("MIL_VIEWER_BENCHMARKS", Path(tempfile.gettempdir()) / "mil-benchmarks"))
+PEERS = os.environ.get("MIL_VIEWER_PEERS", sys.executable)
 SKIN = SHARED / "data" / "slides" / "CMU-1-Small-Region.svs"
 
 
@@ -54,10 +55,11 @@ def mil_viewer(*arguments):
         raise SystemExit(done.stderr)
 
 
-def cohort_features(encoder="resnet50-trunc"):
-    folder = WORK / f"features-{encoder}"
+def cohort_features(encoder="resnet50-trunc", context=None):
+    folder = WORK / f"features-{encoder}{'-two-scales' if context else ''}"
     if len(list(folder.glob("*.h5"))) < 500:
         options = ("--encoder", encoder, "--patch-um", 93.3, "--patch-px", 96)
+        options += ("--context", context) if context else ()
         mil_viewer("extract", cohort() / "slides", "--out", folder, *options)
     return folder
 

@@ -4,14 +4,12 @@ LazySlide runs in the Python that MIL_VIEWER_PEERS names, or else in this one.
 """
 
 import json
-import os
 import sys
 
 import torch
-from inputs import VARIANTS, giant, run_script, variant
+from inputs import PEERS, VARIANTS, giant, run_script, variant
 
 COLUMNS = ("Patches a second", "Ours", "LazySlide", "Its best", "CLAM-style", "Its best", "Ratio")
-PEERS = os.environ.get("MIL_VIEWER_PEERS", sys.executable)
 RESNET, VIT = "resnet50-trunc", "vit_small_patch16_224"
 ON_GPU = torch.cuda.is_available()
 PATCHES = 8192 if ON_GPU else 192

@@ -19,6 +19,9 @@ BENCHMARKS = (
     "classes",
     "bundled",
     "ablations",
+    "methods",
+    "musk",
+    "torchmil",
 )
 
 

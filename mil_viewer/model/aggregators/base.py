@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from mil_viewer.catalog.card import AggregatorSpec
 from mil_viewer.explain.pooling import Pooling
+from mil_viewer.model.familiarity import standardisation
 
 Drop = Callable[[Tensor], Tensor]
 
@@ -40,10 +41,25 @@ class PatchOutputs(NamedTuple):
     """(N, C), the logits of each patch as a bag by itself."""
 
 
+class Lesson(NamedTuple):
+    label: int
+    drop: Drop
+
+    def loss(self, logits: Tensor) -> Tensor:
+        """Return the mean cross-entropy of logits (..., C) that should all give the label."""
+        return -logits.float().log_softmax(-1)[..., self.label].mean()
+
+
+def evenly(patches: Tensor, most: int) -> Tensor:
+    """Return at most so many of (..., N, H), for a step whose cost would grow with N squared."""
+    return patches[..., :: -(-patches.shape[-2] // most), :]
+
+
 class Aggregator(nn.Module):
     """Features pass through `embed` once. Sub-bags and repeated passes then share the result."""
 
     pooling: ClassVar[Pooling] = "other"
+    head: nn.Linear
     feature_mean: Tensor
     feature_scale: Tensor
 
@@ -67,9 +83,31 @@ class Aggregator(nn.Module):
         """(N, H) -> (N, C), the logits of each patch as a bag by itself."""
         return self.pool(embedded.unsqueeze(-2)).logits
 
+    def prepare(self, patches: Tensor, bag_means: Tensor) -> None:
+        """Fit what is not learnt by gradient, to raw features (N, D) and (B, D)."""
+        self.feature_mean, self.feature_scale = standardisation(patches)
+
+    def own_loss(self, embedded: Tensor, outputs: BagOutputs, lesson: Lesson) -> Tensor | float:
+        """Return what its paper adds to the bag's loss."""
+        return 0
+
+    def shift(self, offsets: Tensor) -> None:
+        """Add these (C,) to every logit."""
+        is_padded = self.head.out_features < self.classes
+        self.head.bias.data += offsets[1:] - offsets[0] if is_padded else offsets
+
     def against_zero(self, logits: Tensor) -> Tensor:
-        """One sigmoid output is a softmax over two classes, of which the first stays at zero."""
+        """With one output too few, the first class stays at zero, as it does under a sigmoid."""
         return nn.functional.pad(logits, (self.classes - logits.shape[-1], 0))
+
+
+class Projecting(Aggregator):
+    def __init__(self, spec: AggregatorSpec, classes: int) -> None:
+        super().__init__(spec, classes)
+        self.projection = nn.Linear(spec.feature_width, spec.hidden_width)
+
+    def embed(self, features: Tensor) -> Tensor:
+        return torch.relu(self.projection(super().embed(features)))
 
 
 class Patchwise(Aggregator):

@@ -1,13 +1,14 @@
 """Dual-stream MIL (Li, Li and Eliceiri 2021): patches are weighed by likeness to the top one.
 
-The prediction is the bag stream's alone, as in the authors' evaluation by default.
+The prediction is the bag stream's alone, as in the authors' evaluation by default. Trained
+here, its outputs share a softmax instead of each having a sigmoid.
 """
 
 import torch
 from torch import Tensor, nn
 
 from mil_viewer.catalog.card import AggregatorSpec
-from mil_viewer.model.aggregators.base import Aggregator, BagOutputs, Drop, keep
+from mil_viewer.model.aggregators.base import Aggregator, BagOutputs, Drop, Lesson, keep
 
 
 class Dsmil(Aggregator):
@@ -36,7 +37,8 @@ class Dsmil(Aggregator):
         critical = queries.take_along_dim(scores.argmax(-2).unsqueeze(-1), dim=-2)
         attention_logits = (queries @ critical.mT / narrow**0.5).float()
         weights = attention_logits.softmax(-2).unsqueeze(-2)
-        logits = (torch.unflatten(votes, -1, (outputs, outputs)) * weights).sum(
-            (-3, -1)
-        ) + self.head.bias
-        return BagOutputs(self.against_zero(logits), attention_logits)
+        logits = (torch.unflatten(votes, -1, (outputs, outputs)) * weights).sum((-3, -1))
+        return BagOutputs(self.against_zero(logits + self.head.bias), attention_logits)
+
+    def own_loss(self, embedded: Tensor, outputs: BagOutputs, lesson: Lesson) -> Tensor | float:
+        return lesson.loss(self.against_zero(embedded[:, : self.instance.out_features].amax(0)))

@@ -19,7 +19,10 @@ def card_items(card: ModelCard) -> list[Item]:
     about = ENCODERS[encoder.name].licence if encoder.name in ENCODERS else encoder.architecture
     facts = [
         ["For", card.tissue],
-        ["Task", f"{task}: {', '.join(card.classes)}"],
+        [
+            "Task",
+            "Risk of an event" if card.task == "risk" else f"{task}: {', '.join(card.classes)}",
+        ],
         ["Patches", patches or "Size not known"],
         ["Encoder", f"{encoder.name} ({about or 'runs on feature files only'})"],
         *([] if card.tables else [["Accuracy", "Not measured here"]]),

@@ -22,6 +22,7 @@ MEANINGS = {
     Layer.SHAPLEY: "How far each patch moved the slide's score for, or against, this class.",
     Layer.ATTENTION: "Where the model looked. This is not evidence for any class.",
     Layer.PROBABILITY: "How much each patch, taken alone, looks like this class.",
+    Layer.REGIONAL: "What the model would say of the 5 × 5 patches around each one.",
     Layer.TISSUE: "The tissue that was found. The model reads nothing outside it.",
     Layer.SIMILARITY: "How much each patch looks, to the model, like the one you chose.",
     Layer.PSEUDO_BAGS: "How training would deal this slide out, sharing its evidence evenly.",

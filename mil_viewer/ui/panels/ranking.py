@@ -83,7 +83,7 @@ class RankingPanel(QWidget):
 
     def _refresh(self) -> None:
         overlays, result = self._overlays, self._overlays.analysis.result
-        offered = RANKABLE if result and result.similarity is not None else MEASURES
+        offered = RANKABLE[: len(MEASURES) + overlays.offers(Layer.SIMILARITY)]
         show_choices(self.measures, map(str.capitalize, offered), RANKABLE.index(overlays.rank_by))
         show_choices(self.classes, overlays.analysis.card.classes, overlays.style.class_index)
         self.sides.show_chosen(int(overlays.against))

@@ -13,7 +13,6 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from mil_viewer.analysis.plan import Plan, plan_analysis
 from mil_viewer.analysis.steering import Steering
-from mil_viewer.arrays import Floats
 from mil_viewer.catalog.library import BUNDLED_DEFAULT, find_model, read_card
 from mil_viewer.demo.slides import DEMO_MODEL, is_demo
 from mil_viewer.errors import (
@@ -118,9 +117,9 @@ class AnalysisState(QObject):
         self._steering.look_at(region)
         self.slides.desk.inference.look_busy()
 
-    def show_similarity(self, similarity: Floats) -> None:
+    def add_layer(self, **values: Any) -> None:
         if self._result is not None:
-            self._result = replace(self._result, similarity=similarity)
+            self._result = replace(self._result, **values)
             self.result_changed.emit()
 
     def restart(self) -> None:

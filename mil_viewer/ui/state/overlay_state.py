@@ -9,14 +9,7 @@ from mil_viewer.arrays import Mask
 from mil_viewer.cohort.truth import lesion_patches
 from mil_viewer.explain.finer import FinerMap
 from mil_viewer.explain.heatmap import HeatmapStyle, finer_heatmap
-from mil_viewer.explain.layers import (
-    MEASURES,
-    Layer,
-    format_value,
-    layer_title,
-    measure,
-    measures_of,
-)
+from mil_viewer.explain.layers import MEASURES, Layer, format_value, has_layer, layer_title, measure
 from mil_viewer.explain.ranking import rank_of, top_patches
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.ui.canvas.overlay import (
@@ -129,7 +122,9 @@ class OverlayState(QObject):
 
     def offers(self, layer: Layer) -> bool:
         result = self.analysis.result
-        return layer not in MEASURES or result is None or layer in measures_of(result)
+        return (
+            has_layer(result, layer) if result else layer not in (Layer.SIMILARITY, Layer.REGIONAL)
+        )
 
     def show_layer(self, layer: Layer) -> None:
         if not self.offers(layer):
@@ -210,10 +205,6 @@ class OverlayState(QObject):
             self._selected_point = self._finer = None
         elif result.is_complete and not self._class_was_chosen:
             self.style = replace(self.style, class_index=result.class_of_interest)
-        if result is None or result.similarity is None:
-            if self.style.layer is Layer.SIMILARITY:
-                self.style = replace(self.style, layer=Layer.SHAPLEY)
-            self.rank_by = self.rank_by if self.rank_by in MEASURES else Layer.SHAPLEY
         if not self.offers(self.style.layer):
             self.style = replace(self.style, layer=Layer.SHAPLEY)
         self._recolour()

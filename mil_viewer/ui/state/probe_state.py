@@ -49,11 +49,30 @@ class ProbeState(QObject):
             return similarity_to(patch, plan, result, model, steering)
 
         def done(similarity: Floats) -> None:
-            self._analysis.show_similarity(similarity)
+            self._analysis.add_layer(similarity=similarity)
             self._overlays.show_layer(Layer.SIMILARITY)
             self._overlays.rank(Layer.SIMILARITY, against=False)
 
         self._ask("Finding similar patches…", work, done)
+
+    def map_regions(self) -> None:
+        plan, result = self._analysis.plan, self._analysis.result
+        if plan is None or result is None or not result.is_complete:
+            return
+
+        def work(model: "Model", steering: Steering) -> Floats:
+            from mil_viewer.analysis.probes import regional_map
+
+            return regional_map(plan, result, model, steering)
+
+        def done(regional: Floats) -> None:
+            self._analysis.add_layer(regional=regional)
+            self._overlays.show_layer(Layer.REGIONAL)
+
+        if result.regional is None:
+            self._ask("Predicting each neighbourhood…", work, done)
+        else:
+            self._overlays.show_layer(Layer.REGIONAL)
 
     def _refine(self) -> None:
         slide, result = self._analysis.slides.slide, self._analysis.result

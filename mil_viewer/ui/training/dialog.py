@@ -19,7 +19,7 @@ class TrainingDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Train a model")
-        self.resize(720, 580)
+        self.resize(820, 640)
         self._background = Background(self, threads=1)
         self._is_done = False
         self.form, self.progress = TrainingForm(self._background), TrainingProgress()

@@ -6,9 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QFormLayout, QLineEdit, QWidget
 
 from mil_viewer.catalog.library import MODEL_SUFFIX, path_for_new
+from mil_viewer.catalog.methods import ADAPTATIONS, METHODS, RECIPES, check_choices
 from mil_viewer.catalog.published import ENCODERS
 from mil_viewer.cohort.columns import ColumnChoices
 from mil_viewer.cohort.labels import column_names
@@ -32,7 +33,17 @@ from mil_viewer.ui.widgets import (
 from mil_viewer.ui.workers.background import Background
 
 AUTOMATIC = "Find by its name"
-METHODS = {"PMIL (recommended)": "pmil", "Attention MIL, without pseudo bags": "abmil"}
+NONE = "None"
+METHOD_NAMES = {f"{each.title} ({name})": name for name, each in METHODS.items()}
+RECIPE_NAMES = {NONE: "", **{each.title: name for name, each in RECIPES.items()}}
+ADAPTATION_NAMES = {"Leave it as it is": "", **{title: name for name, title in ADAPTATIONS.items()}}
+PATCH_CHOICES = {
+    "Plain grid": [],
+    "Overlapping by half": ["--overlap=0.5"],
+    "Two scales": ["--context=4"],
+    "Stains normalised": ["--macenko"],
+    "Two scales, stains normalised": ["--context=4", "--macenko"],
+}
 TYPING_MS = 250
 Preview = tuple[list[str], Study | str]
 """The table's columns, and the study or else what is wrong."""
@@ -52,7 +63,10 @@ class TrainingForm(QWidget):
         self.encoder = combo("Encoder", (*ENCODERS, "lymph-node"))
         self.encoder.setEditable(True)
         self.encoder.setToolTip("Or any timm or Hugging Face name, or a folder")
-        self.method = combo("Method", METHODS)
+        self.method, self.recipe = combo("Method", METHOD_NAMES), combo("Recipe", RECIPE_NAMES)
+        self.adapt, self.patches = combo("Adapt", ADAPTATION_NAMES), combo("Patches", PATCH_CHOICES)
+        self.time_column, self.event_column = (combo(n, [NONE]) for n in ("Time", "Event"))
+        self.method.setMaxVisibleItems(len(METHODS))
         self.name = QLineEdit(placeholderText="As it will appear in the list of models")
         self.tissue = QLineEdit(placeholderText="Such as “Metastasis in H&E lymph nodes”")
         self.problem = paragraph(role="notice")
@@ -62,9 +76,17 @@ class TrainingForm(QWidget):
         self._typing.timeout.connect(self._preview)
         for field in (self.folder, self.table):
             field.textChanged.connect(self._invalidate)
-        for choice in (self.holds, self.label_column, self.slide_column):
+        for choice in (
+            self.holds,
+            self.label_column,
+            self.slide_column,
+            self.time_column,
+            self.event_column,
+        ):
             choice.currentIndexChanged.connect(self._invalidate)
         self.name.textChanged.connect(self.checked)
+        for choice in (self.method, self.recipe):
+            choice.currentIndexChanged.connect(self.checked)
         self._restore()
 
     @property
@@ -77,6 +99,12 @@ class TrainingForm(QWidget):
         if self.study is None:
             return "Choose a folder and a table that match."
         try:
+            recipes = list(filter(None, [RECIPE_NAMES[self.recipe.currentText()]]))
+            method, has_negative = (
+                METHOD_NAMES[self.method.currentText()],
+                self.study.negative_class,
+            )
+            check_choices(method, recipes, len(self.study.outputs), bool(has_negative))
             path_for_new(self.name.text().strip())
         except MilViewerError as error:
             return str(error)
@@ -93,11 +121,16 @@ class TrainingForm(QWidget):
             "label-column": source.columns.label,
             "slide-column": source.columns.slide,
             "encoder": self.encoder.currentText().strip() if source.slides else None,
-            "method": METHODS[self.method.currentText()],
+            "time-column": source.columns.time,
+            "event-column": source.columns.event,
+            "method": METHOD_NAMES[self.method.currentText()],
+            "recipe": RECIPE_NAMES[self.recipe.currentText()],
+            "adapt": ADAPTATION_NAMES[self.adapt.currentText()] if source.slides else None,
             "tissue": self.tissue.text().strip(),
         }
         return [
             *(f"--{name}={value}" for name, value in chosen.items() if value),
+            *(PATCH_CHOICES[self.patches.currentText()] if source.slides else ()),
             str(source.table),
         ]
 
@@ -110,16 +143,15 @@ class TrainingForm(QWidget):
             ask_open_path, self, "Choose the labels", types, lambda p: self.table.setText(str(p))
         )
         self.holds.setFixedWidth(100)
-        columns = row(self.label_column, label("Slide column", "muted"), self.slide_column)
-        for place in (0, 2):
-            columns.setStretch(place, 1)
         form = QFormLayout()
         for title, field in (
             ("Folder", row(self.folder, self.holds, button("Choose…", folder))),
             ("Table", row(self.table, button("Choose…", labels))),
-            ("Label column", columns),
-            ("Encoder", row(self.encoder)),
-            ("Method", row(self.method)),
+            ("Label column", _pair(self.label_column, "Slide column", self.slide_column)),
+            ("Or survival time", _pair(self.time_column, "Event column", self.event_column)),
+            ("Encoder", _pair(self.encoder, "Adapt it", self.adapt)),
+            ("Method", _pair(self.method, "Recipe", self.recipe)),
+            ("Patches", row(self.patches)),
             ("Model name", row(self.name)),
             ("Intended for", row(self.tissue)),
         ):
@@ -135,7 +167,7 @@ class TrainingForm(QWidget):
             if isinstance(widget, QLineEdit):
                 widget.setText(kept.get(name, ""))
             elif name in kept:
-                if widget.findText(kept[name]) < 0:
+                if widget.findText(kept[name]) < 0 and name.endswith(("_column", "encoder")):
                     widget.addItem(kept[name])
                 widget.setCurrentText(kept[name])
 
@@ -143,16 +175,22 @@ class TrainingForm(QWidget):
         folder, path = (
             Path(f.text().strip()).expanduser().absolute() for f in (self.folder, self.table)
         )
-        slide, labelled = (
+        slide, labelled, time, event = (
             box.currentText() if box.currentIndex() > 0 else None
-            for box in (self.slide_column, self.label_column)
+            for box in (self.slide_column, self.label_column, self.time_column, self.event_column)
         )
         slides, features = (None, folder) if self.holds.currentIndex() else (folder, None)
-        return Source(path, slides, features, ColumnChoices(slide=slide, label=labelled))
+        return Source(
+            path,
+            slides,
+            features,
+            ColumnChoices(slide=slide, label=labelled, time=time, event=event),
+        )
 
     def _invalidate(self) -> None:
         self.study, self._generation = None, self._generation + 1
-        self.encoder.setEnabled(self.holds.currentIndex() == 0)
+        for box in (self.encoder, self.adapt, self.patches):
+            box.setEnabled(self.holds.currentIndex() == 0)
         self._typing.start()
         self.checked.emit()
 
@@ -165,8 +203,10 @@ class TrainingForm(QWidget):
         if generation != self._generation:
             return
         names, outcome = preview
-        for box in (self.label_column, self.slide_column):
-            choices = list(dict.fromkeys([AUTOMATIC, *filter(None, names), box.currentText()]))
+        for box in (self.label_column, self.slide_column, self.time_column, self.event_column):
+            choices = list(
+                dict.fromkeys([box.itemText(0), *filter(None, names), box.currentText()])
+            )
             show_choices(box, choices, choices.index(box.currentText()))
         page = QWidget()
         if isinstance(outcome, Study):
@@ -188,6 +228,15 @@ class TrainingForm(QWidget):
         )
         self.summary.setWidget(page)
         self.checked.emit()
+
+
+def _pair(first: QWidget, title: str, second: QWidget) -> QBoxLayout:
+    between = label(title, "muted")
+    between.setFixedWidth(84)
+    pair = row(first, between, second)
+    for place in (0, 2):
+        pair.setStretch(place, 1)
+    return pair
 
 
 def _text(widget: QLineEdit | QComboBox) -> str:

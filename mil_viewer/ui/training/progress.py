@@ -27,9 +27,10 @@ class TrainingProgress(QWidget):
         training, validation = label("Training loss", "small"), label("Validation loss", "small")
         restyle(training, "tone", "negative")
         restyle(validation, "tone", "positive")
+        self._figure = label("Validation AUC", "small")
         plots = row(
             column(row(training, validation, None, spacing=14), self.losses),
-            column(label("Validation AUC", "small"), self.auc),
+            column(self._figure, self.auc),
         )
         plots.setStretch(0, 3)
         plots.setStretch(1, 2)
@@ -87,9 +88,10 @@ class TrainingProgress(QWidget):
             self.losses.graph.addItem(line)
             self._stage_lines.append(line)
         self.epochs.append(epoch)
+        self._figure.setText(f"Validation {epoch['figure']}")
         self.announce(
             f"Round {stage[0]}, M = {count(stage[1], 'pseudo bag')} a slide",
-            "Epoch {number}: validation AUC {valid_auc:.3f}".format(**epoch),
+            "Epoch {number}: validation {figure} {valid_auc:.3f}".format(**epoch),
         )
         self.bar.setRange(0, 0)
         self._draw()
@@ -111,7 +113,8 @@ class TrainingProgress(QWidget):
         say(self.notes, "\n".join([*metrics["notices"], *list(metrics["failed"].values())[:3]]))
         wrong = metrics["misclassified"]
         title = f"{count(len(wrong), 'slide')} misclassified; click to open"
-        say(self.mistakes_title, title if wrong else "None of those slides was misclassified")
+        none = "None of those slides was misclassified" if "auc" in metrics else ""
+        say(self.mistakes_title, title if wrong else none)
         for mistake in wrong:
             item = QListWidgetItem(
                 "{slide_id}: labelled {label}, called {likeliest}".format(**mistake)

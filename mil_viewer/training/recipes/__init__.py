@@ -1,0 +1,1 @@
+"""Ways to train that suit many aggregators, one file each."""

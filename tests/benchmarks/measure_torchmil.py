@@ -1,0 +1,37 @@
+"""The methods that torchmil has too, trained on the same bags.
+
+torchmil runs in the Python that MIL_VIEWER_PEERS names, or else in this one.
+"""
+
+import sys
+
+import numpy as np
+from inputs import PEERS, cohort_features, run_script
+
+COLUMNS = ("Method", "Test AUC", "torchmil's", "Seconds", "torchmil's", "Ratio")
+METHODS = ("abmil", "clam-sb", "dsmil", "dtfd", "transmil")
+MARGIN = 0.005
+
+
+def seconds_to(runs, target):
+    """Each run has a curve of seconds and validation AUC."""
+    return np.median(
+        [next((s for s, auc in run["curve"] if auc >= target), np.inf) for run in runs]
+    )
+
+
+def reached(runs):
+    return np.median([max(auc for _, auc in run["curve"]) for run in runs])
+
+
+def measure():
+    cohort_features()
+    for method in METHODS:
+        (ours,) = run_script("training_session.py", "ours", method, python=sys.executable)
+        settings = run_script("training_session.py", "torchmil", method, python=PEERS)
+        theirs = max(settings, key=reached)
+        target = min(reached(ours), reached(theirs)) - MARGIN
+        times = seconds_to(ours, target), min(seconds_to(each, target) for each in settings)
+        aucs = ([run["test"] for run in runs] for runs in (ours, theirs))
+        spans = (f"{np.mean(each):.3f} ± {np.std(each, ddof=1):.3f}" for each in aucs)
+        yield f"`{method}`", *spans, *(f"{t:.1f}" for t in times), f"{times[1] / times[0]:.1f}"

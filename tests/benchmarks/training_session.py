@@ -1,0 +1,82 @@
+"""One program trains one method on the cohort. Reading the files is not timed.
+
+It prints, for each setting and seed, validation AUC against time, and the test AUC at the end.
+"""
+
+import copy
+import json
+import sys
+import time
+
+import numpy as np
+import torch
+from measure_ablations import SEEDS, parts
+
+from mil_viewer.analysis.reading import bag_logits
+from mil_viewer.cohort.labels import Part
+from mil_viewer.explain.agreement import binary_auc
+from mil_viewer.training.settings import TrainSettings
+from mil_viewer.training.trainer import Trainer
+
+TRAIN, VALID, TEST = (parts("resnet50-trunc")[part][0] for part in Part)
+PEER_SETTINGS = ({"batch": 1, "rate": 1e-4}, {"batch": 8, "rate": 1e-3})
+MOST_EPOCHS, PATIENCE = 30, 5
+
+
+def ours(method, seed):
+    started, curve = time.perf_counter(), []
+    trainer = Trainer(TRAIN, VALID, TrainSettings(method=method, seed=seed), torch.device("cpu"))
+    network = trainer.run(lambda e: curve.append((time.perf_counter() - started, e.valid_auc)))
+    logits = np.array([bag_logits(network, bag.features).numpy() for bag in TEST])
+    return {"curve": curve, "test": binary_auc(TEST.labels == 1, np.diff(logits)[:, 0])}
+
+
+def peer_network(method, width):
+    """Each has the layers and widths of ours, as far as torchmil's arguments allow."""
+    from torchmil import models
+
+    first = {"feat_ext": torch.nn.Sequential(torch.nn.Linear(width, 512), torch.nn.ReLU())}
+    return {
+        "abmil": lambda: models.ABMIL((width,), gated=True, **first),
+        "clam-sb": lambda: models.CLAM_SB((width,), gated=True, k_sample=8, **first),
+        "dsmil": lambda: models.DSMIL((width,), nonlinear_q=True),
+        "dtfd": lambda: models.DTFDMIL((width,), n_groups=5, **first),
+        "transmil": lambda: models.TransMIL((width,), att_dim=128),
+    }[method]()
+
+
+def stacked(bags):
+    """A few slides have fewer patches than the rest, and repeat some to fill a batch."""
+    features = [np.resize(bag.features, (256, bag.features.shape[1])) for bag in bags]
+    return torch.from_numpy(np.array(features)).float()
+
+
+@torch.no_grad()
+def peer_auc(network, features, bags):
+    scores = torch.cat([network.eval()(batch) for batch in features.split(8)])
+    return binary_auc(bags.labels == 1, scores.numpy())
+
+
+def torchmil(method, seed, batch, rate):
+    torch.manual_seed(seed)
+    train, valid, labels = stacked(TRAIN), stacked(VALID), torch.from_numpy(TRAIN.labels)
+    network, curve = peer_network(method, train.shape[-1]), []
+    started, optimiser = time.perf_counter(), torch.optim.Adam(network.parameters(), rate)
+    for epoch in range(MOST_EPOCHS):
+        for chosen in torch.randperm(len(train)).split(batch):
+            optimiser.zero_grad()
+            sum(network.train().compute_loss(labels[chosen], train[chosen])[1].values()).backward()
+            optimiser.step()
+        auc = peer_auc(network, valid, VALID)
+        curve.append((time.perf_counter() - started, auc))
+        if (best_epoch := np.argmax([auc for _, auc in curve])) == epoch:
+            best = copy.deepcopy(network)
+        if epoch - best_epoch >= PATIENCE:
+            break
+    return {"curve": curve, "test": peer_auc(best, stacked(TEST), TEST)}
+
+
+if __name__ == "__main__":
+    program, name = sys.argv[1:]
+    settings = PEER_SETTINGS if program == "torchmil" else [{}]
+    print(json.dumps([[globals()[program](name, s, **each) for s in SEEDS] for each in settings]))
