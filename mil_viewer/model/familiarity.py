@@ -45,5 +45,7 @@ class Familiarity(nn.Module):
 
 def standardisation(features: Tensor) -> tuple[Tensor, Tensor]:
     """Return each feature's mean, and a scale that does not blow up one that hardly varies."""
-    deviation, mean = torch.std_mean(features, dim=0, correction=0)
-    return mean, 1 / deviation.clamp(min=max(0.05 * float(deviation.median()), 1e-6))
+    mean = features.mean(0)
+    deviation = (features - mean).square_().mean(0).sqrt()  # Far quicker than std_mean.
+    varying = deviation[deviation > 1e-4 * mean.abs()]
+    return mean, 1 / deviation.clamp(min=0.05 * float(varying.median()) if len(varying) else 1)

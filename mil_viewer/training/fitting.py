@@ -66,7 +66,7 @@ class Fitter:
             overlap=self.gathered.overlap,
             encoder=encoder.model_copy(update={"source": source}),
             aggregator=trainer.spec,
-            training=self._record(split, trainer.history),
+            training=self._record(split, trainer),
         )
         model = Model(card, aggregator, familiarity, self.encoder_weights, self.device)
         return model.revised(calibration=calibrate(model, valid, valid.labels, times=valid.times))
@@ -85,14 +85,14 @@ class Fitter:
         described = repr((slides, self.study.classes, self.settings.digest()))
         return f"{hashlib.sha256(described.encode()).hexdigest()[:32]}.checkpoint"
 
-    def _record(self, split: Split, history: list[Epoch]) -> dict[str, Any]:
+    def _record(self, split: Split, trainer: Trainer) -> dict[str, Any]:
         """It names no slide and no patient."""
         seen = split[Part.TRAIN] + split[Part.VALID]
         return {
             "settings": self.settings.model_dump(mode="json"),
             "slides": {part.value: dict(Counter(e.label for e in split[part])) for part in Part},
             "patients": {part.value: len({e.patient for e in split[part]}) for part in Part},
-            "epochs": len(history),
-            "best_epoch": asdict(min(history, key=lambda epoch: epoch.valid_loss)),
+            "epochs": len(trainer.history),
+            "best_epoch": asdict(trainer.best_epoch),
             SEEN_KEY: sorted(self.gathered.files[entry.slide_id].fingerprint for entry in seen),
         }

@@ -28,6 +28,8 @@ from mil_viewer.training.settings import TrainSettings
 
 AVERAGE_DECAY = 0.99
 LEAST_GAIN = 1e-3
+FEW_SLIDES, LEAST_EPOCHS = 30, 8
+"""So few validation slides are too noisy to choose an early epoch, or to move the boundary."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class _Place:
     stale: int = 0
     round_loss: float = np.inf
     best_loss: float = np.inf
+    best_epoch: int = 0
     history: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -67,6 +70,7 @@ class Trainer:
         self._classes = 1 if is_survival else int(train.labels.max()) + 1
         self.sample, self._means = train.sample(settings.seed), train.means()
         self.spec = settings.aggregator(self.sample.shape[1], has_negative)
+        self._is_scant = len(valid) < FEW_SLIDES and len(settings.stages) == 1
         self._place = _Place()
         first = self._fresh(round_=0)
         roles = ("average", "round_best", "best", "dealer")
@@ -96,13 +100,19 @@ class Trainer:
                         checkpoint.save(self._copies, self._optimiser, asdict(self._place))
                     report(self.history[-1])
         best = copy.deepcopy(self._copy("best"))
-        offsets = self._objective.validate(self._valid, self._valid_logits(best)).offsets
-        best.shift(torch.from_numpy(offsets).float().to(self._device))
+        # A risk has no zero of its own, and a recipe may make a network lean one way.
+        if not self._is_scant or self._classes == 1 or self._settings.recipes:
+            offsets = self._objective.validate(self._valid, self._valid_logits(best)).offsets
+            best.shift(torch.from_numpy(offsets).float().to(self._device))
         return best
 
     @property
     def history(self) -> list[Epoch]:
         return [Epoch(**each) for each in self._place.history]  # type: ignore[arg-type]
+
+    @property
+    def best_epoch(self) -> Epoch:
+        return self.history[self._place.best_epoch - 1]
 
     def _advance(self) -> None:
         place, settings = self._place, self._settings
@@ -114,12 +124,14 @@ class Trainer:
         epoch = Epoch(len(place.history) + 1, *settings.stages[place.stage], train_loss, loss, auc)
         place.history.append(asdict(epoch))
         place.epochs_in_stage += 1
+        if self._is_scant and epoch.number <= LEAST_EPOCHS:
+            place.round_loss = place.best_loss = np.inf
         place.stale = 0 if loss < place.round_loss - LEAST_GAIN else place.stale + 1
         if loss < place.round_loss:
             place.round_loss = loss
             self._assign(self._copy("average"), "round_best")
         if loss < place.best_loss:
-            place.best_loss = loss
+            place.best_loss, place.best_epoch = loss, epoch.number
             self._assign(self._copy("average"), "best")
         if place.stale >= settings.patience or place.epochs_in_stage >= settings.max_epochs:
             self._next_stage()

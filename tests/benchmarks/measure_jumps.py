@@ -24,8 +24,10 @@ def measure():
         with empty_caches() as home:
             (home / "day").mkdir()
             slides = [home / "day" / f"{name}.svs" for name in "abc"]
-            for path in slides:
-                os.link(giant(), path)
+            for source, path in zip(
+                (variant("JPEG"), giant(), variant("One level")), slides, strict=True
+            ):
+                os.link(source, path)
             times = session("next_slide", slides[0], slow=slides if disk == "slow" else None)
-        yield f"Next slide, {disk} disk", f"{times['next']:.0f} ms", "", ""
-        yield f"Previous slide (not prefetched), {disk} disk", f"{times['previous']:.0f} ms", "", ""
+        yield f"Next slide, {disk} disk", f"{times['prefetched']:.0f} ms", "", ""
+        yield f"The same slide, not prefetched, {disk} disk", f"{times['cold']:.0f} ms", "", ""

@@ -3,8 +3,6 @@
 torchmil runs in the Python that MIL_VIEWER_PEERS names, or else in this one.
 """
 
-import sys
-
 import numpy as np
 from inputs import PEERS, cohort_features, run_script
 
@@ -24,14 +22,19 @@ def reached(runs):
     return np.median([max(auc for _, auc in run["curve"]) for run in runs])
 
 
+def spread(runs):
+    aucs = [run["test"] for run in runs]
+    return f"{np.mean(aucs):.3f} ± {np.std(aucs, ddof=1):.3f}"
+
+
 def measure():
     cohort_features()
     for method in METHODS:
-        (ours,) = run_script("training_session.py", "ours", method, python=sys.executable)
-        settings = run_script("training_session.py", "torchmil", method, python=PEERS)
-        theirs = max(settings, key=reached)
-        target = min(reached(ours), reached(theirs)) - MARGIN
-        times = seconds_to(ours, target), min(seconds_to(each, target) for each in settings)
-        aucs = ([run["test"] for run in runs] for runs in (ours, theirs))
-        spans = (f"{np.mean(each):.3f} ± {np.std(each, ddof=1):.3f}" for each in aucs)
-        yield f"`{method}`", *spans, *(f"{t:.1f}" for t in times), f"{times[1] / times[0]:.1f}"
+        (ours,) = run_script("training_session.py", "ours", method)
+        *plain, standardised = run_script("training_session.py", "torchmil", method, python=PEERS)
+        for title, settings in ((f"`{method}`", plain), ("…standardised for it", [standardised])):
+            theirs = max(settings, key=reached)
+            target = min(reached(ours), reached(theirs)) - MARGIN
+            times = seconds_to(ours, target), min(seconds_to(each, target) for each in settings)
+            ratio = f"{times[1] / times[0]:.1f}"
+            yield title, spread(ours), spread(theirs), *(f"{t:.1f}" for t in times), ratio

@@ -15,11 +15,16 @@ from measure_ablations import SEEDS, parts
 from mil_viewer.analysis.reading import bag_logits
 from mil_viewer.cohort.labels import Part
 from mil_viewer.explain.agreement import binary_auc
+from mil_viewer.model.familiarity import standardisation
 from mil_viewer.training.settings import TrainSettings
 from mil_viewer.training.trainer import Trainer
 
 TRAIN, VALID, TEST = (parts("resnet50-trunc")[part][0] for part in Part)
-PEER_SETTINGS = ({"batch": 1, "rate": 1e-4}, {"batch": 8, "rate": 1e-3})
+PEER_SETTINGS = (
+    {"batch": 1, "rate": 5e-4},
+    {"batch": 8, "rate": 1e-3},
+    {"batch": 8, "rate": 5e-4, "standardised": True},
+)
 MOST_EPOCHS, PATIENCE = 30, 5
 
 
@@ -31,18 +36,31 @@ def ours(method, seed):
     return {"curve": curve, "test": binary_auc(TEST.labels == 1, np.diff(logits)[:, 0])}
 
 
+class InstanceLoss(torch.nn.Module):
+    def forward(self, logits, labels):
+        return torch.nn.functional.cross_entropy(logits, labels.long().flatten())
+
+
 def peer_network(method, width):
     """Each has the layers and widths of ours, as far as torchmil's arguments allow."""
     from torchmil import models
 
     first = {"feat_ext": torch.nn.Sequential(torch.nn.Linear(width, 512), torch.nn.ReLU())}
-    return {
+    network = {
         "abmil": lambda: models.ABMIL((width,), gated=True, **first),
         "clam-sb": lambda: models.CLAM_SB((width,), gated=True, k_sample=8, **first),
         "dsmil": lambda: models.DSMIL((width,), nonlinear_q=True),
         "dtfd": lambda: models.DTFDMIL((width,), n_groups=5, **first),
         "transmil": lambda: models.TransMIL((width,), att_dim=128),
     }[method]()
+    if method == "clam-sb":  # Both of its own instance losses fail on these bags.
+        network.inst_loss_fn = InstanceLoss()
+    return network
+
+
+def masks(network, bags):
+    """Its DTFD fails without a mask, and its TransMIL takes none."""
+    return () if type(network).__name__ != "DTFDMIL" else (torch.ones(bags.shape[:2], dtype=bool),)
 
 
 def stacked(bags):
@@ -53,19 +71,25 @@ def stacked(bags):
 
 @torch.no_grad()
 def peer_auc(network, features, bags):
-    scores = torch.cat([network.eval()(batch) for batch in features.split(8)])
+    scores = torch.cat(
+        [network.eval()(batch, *masks(network, batch)) for batch in features.split(8)]
+    )
     return binary_auc(bags.labels == 1, scores.numpy())
 
 
-def torchmil(method, seed, batch, rate):
+def torchmil(method, seed, batch, rate, standardised=False):
     torch.manual_seed(seed)
     train, valid, labels = stacked(TRAIN), stacked(VALID), torch.from_numpy(TRAIN.labels)
+    mean, scale = standardisation(train.flatten(0, 1)) if standardised else (0, 1)
+    train, valid, test = ((each - mean) * scale for each in (train, valid, stacked(TEST)))
     network, curve = peer_network(method, train.shape[-1]), []
     started, optimiser = time.perf_counter(), torch.optim.Adam(network.parameters(), rate)
     for epoch in range(MOST_EPOCHS):
         for chosen in torch.randperm(len(train)).split(batch):
             optimiser.zero_grad()
-            sum(network.train().compute_loss(labels[chosen], train[chosen])[1].values()).backward()
+            bags = train[chosen]
+            losses = network.train().compute_loss(labels[chosen], bags, *masks(network, bags))[1]
+            sum(losses.values()).backward()
             optimiser.step()
         auc = peer_auc(network, valid, VALID)
         curve.append((time.perf_counter() - started, auc))
@@ -73,7 +97,7 @@ def torchmil(method, seed, batch, rate):
             best = copy.deepcopy(network)
         if epoch - best_epoch >= PATIENCE:
             break
-    return {"curve": curve, "test": peer_auc(best, stacked(TEST), TEST)}
+    return {"curve": curve, "test": peer_auc(best, test, TEST)}
 
 
 if __name__ == "__main__":

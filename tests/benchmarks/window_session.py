@@ -233,12 +233,19 @@ def next_slide(window, _):
     window.slides.changed.connect(lambda: window.analysis.set_paused(True))
     window.worklist.open(window.slides.slide.path.parent)
     wait_until(lambda: window.worklist.items and window.worklist.items[-1].survey)
-    for title, step in (("next", 1), ("previous", -1)):
+    # From the first slide the giant one is next, and from the third it is not.
+    for title, by in (("prefetched", 1), ("cold", -1)):
         pause(15_000 if window.slides.slide.is_slow else 3000)  # The reader looks at the slide.
-        before, started = window.slides.slide, time.perf_counter()
-        window.worklist.step(step)
-        wait_until(lambda before=before: window.slides.slide is not before and window.view.is_sharp)
+        started = time.perf_counter()
+        step(window, by)
         yield title, 1000 * (time.perf_counter() - started)
+        step(window, 1)
+
+
+def step(window, by):
+    before = window.slides.slide
+    window.worklist.step(by)
+    wait_until(lambda: window.slides.slide is not before and window.view.is_sharp)
 
 
 def since(launched):

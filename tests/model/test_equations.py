@@ -9,8 +9,9 @@ from scipy.special import expit, log_softmax, softmax
 
 from mil_viewer.catalog.card import AggregatorSpec
 from mil_viewer.model.aggregators import distribution, simple, transmil
-from mil_viewer.model.aggregators.base import Lesson, keep
+from mil_viewer.model.aggregators.base import Lesson, dropout, keep
 from mil_viewer.model.aggregators.registry import build_aggregator
+from mil_viewer.model.familiarity import standardisation
 from mil_viewer.slide.stain import GLASS, USUAL_STAINS, Stains, estimate_stains, restained
 from mil_viewer.training.adaptation import contrastive_loss
 from mil_viewer.training.recipes.clusters import uneven_attention
@@ -198,3 +199,14 @@ def test_macenko_recovers_known_stains_and_replaces_them():
     found = estimate_stains(pixels)
     assert np.array(found) == pytest.approx(np.array(faded), abs=0.04)
     assert np.abs(restained(pixels, found, USUAL_STAINS) - wanted.astype(int)).mean() < 2
+
+
+def test_dropout_keeps_the_stated_share_and_the_mean():
+    dropped = dropout(0.25, torch.Generator().manual_seed(0))(torch.ones(20_001, 8))
+    assert (dropped == 0).float().mean(0).numpy() == pytest.approx([0.25] * 8, abs=0.01)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
+
+
+def test_features_that_were_silent_in_training_cannot_swamp_the_rest():
+    mostly_silent = torch.nn.functional.pad(torch.from_numpy(X), (0, 10))
+    assert standardisation(mostly_silent)[1].max() < 100

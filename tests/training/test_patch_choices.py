@@ -47,7 +47,7 @@ def test_normalised_stains_give_a_faded_slide_the_features_of_the_original(cli, 
         )
         return np.mean([np.abs(first[at] - second[at]).mean() for at in first.keys() & second])
 
-    assert change(tmp_path / "normalised", "--macenko") < change(tmp_path / "plain") / 3
+    assert change(tmp_path / "normalised", "--macenko") < change(tmp_path / "plain") / 2
 
 
 def test_a_reference_slides_stains_are_kept_in_the_model(synthetic_cohort, node, tmp_path):

@@ -20,9 +20,14 @@ def keep(values: Tensor) -> Tensor:
 def dropout(rate: float, generator: torch.Generator) -> Drop:
     """Dropout that takes a generator, so that seeding it disturbs no other thread."""
 
+    dropped = round(256 * rate)
+
     def drop(values: Tensor) -> Tensor:
-        kept = torch.rand(values.shape, generator=generator, device=values.device) >= rate
-        return values * kept / (1 - rate)
+        # Drawing is the slow part, and one draw gives eight bytes.
+        draws = values.new_empty(-(-values.numel() // 8), dtype=torch.int64)
+        chances = draws.random_(-(2**63), None, generator=generator).view(torch.uint8)
+        kept = chances[: values.numel()].view(values.shape) >= dropped
+        return values * kept * (256 / (256 - dropped))
 
     return drop if rate else keep
 
