@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
 """Set MIL Viewer up in .venv, then run it.
 
-    python3 packaging/run.py demo      open the demo; with no display, write its snapshot
-    python3 packaging/run.py test      run ruff, mypy, import-linter and pytest
-    python3 packaging/run.py ARGS...   run any other `mil-viewer` command
+    python3 packaging/run.py demo        open the demo; with no display, write its snapshot
+    python3 packaging/run.py test        run ruff, mypy, import-linter and pytest
+    python3 packaging/run.py bundle      build the desktop bundle in dist/
+    python3 packaging/run.py libraries   only install Qt's system libraries, on Linux and as root
+    python3 packaging/run.py ARGS...     run any other `mil-viewer` command
 
 This file must parse on old Pythons too, so that it can say that they are too old.
 """
@@ -111,12 +113,16 @@ def main(arguments: list[str]) -> int:
         return 0
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(f"MIL Viewer needs Python 3.11 or later, and this is {platform.python_version()}.")
-    is_test = arguments[:1] == ["test"]
+    job = arguments[0] if arguments else ""
     if sys.platform == "linux":
-        has_x11 = bool(os.environ.get("DISPLAY")) and not is_test
+        has_x11 = job in ("bundle", "libraries") or (os.environ.get("DISPLAY") and job != "test")
         provide_system_libraries({**QT_LIBRARIES, **(X11_LIBRARIES if has_x11 else {})})
-    install("[dev]" if is_test else "")
-    if not is_test:
+    if job == "libraries":
+        return 0
+    install({"test": "[dev]", "bundle": "[bundle]"}.get(job, ""))
+    if job == "bundle":
+        return subprocess.call([str(PYTHON), str(ROOT / "packaging" / "bundle" / "build.py")])
+    if job != "test":
         return subprocess.call([str(PYTHON), "-m", "mil_viewer", *arguments])
     *static_checks, tests = CHECKS
     commands = [*static_checks, (*tests, *arguments[1:])]

@@ -3,6 +3,7 @@
 import csv
 
 import cv2
+import h5py
 import numpy as np
 import tifffile
 
@@ -111,4 +112,17 @@ def planted_cohort(folder, counts=(14, 14, 14), patches=40, signal=4.0, seed=0, 
             truth += [f"{name},{100 * index},0,100" for index in lesion]
     (folder / "labels.csv").write_text("\n".join(labels))
     (folder / "truth.csv").write_text("\n".join(truth))
+    return folder
+
+
+def followed_cohort(folder):
+    """Write features, and times: the more of a slide's patches stand out, the sooner its event."""
+    planted_cohort(folder, counts=(120,))
+    rng, rows = np.random.default_rng(0), ["slide_id,months,status"]
+    for index in range(120):
+        with h5py.File(folder / "features" / f"s0_{index}.h5", "r+") as file:
+            file["features"][: index % 10 + 1, 3] += 5
+        event, end = 100 * np.exp(rng.normal(-0.3 * (index % 10), 0.1)), rng.uniform(10, 200)
+        rows.append(f"s0_{index},{min(event, end):.1f},{int(event < end)}")
+    (folder / "times.csv").write_text("\n".join(rows))
     return folder

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from mil_viewer.analysis.extraction import Extraction
 from mil_viewer.analysis.feature_files import read_stored
-from mil_viewer.analysis.given import vouch_for
+from mil_viewer.analysis.given import unplaced, vouch_for
 from mil_viewer.analysis.plan import Plan, plan_analysis
 from mil_viewer.analysis.probes import regional_map
 from mil_viewer.analysis.reading import Readings, explain_bag, explain_readings, read_features
+from mil_viewer.analysis.regional import regional_probabilities
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.arrays import Floats, Mask
 from mil_viewer.catalog.library import ModelName
@@ -45,37 +47,25 @@ def analyze(
     `features` and `coords` are another tool's file for the slide, or a folder of such files.
     """
     model = model if isinstance(model, Model) else load_model(model)
-    if not isinstance(slide, Slide):
-        if is_feature_file(Path(slide)):
-            return analyze_file(Path(slide), model)
-        with open_slide(slide) as opened:
-            return analyze(
-                opened,
-                model,
-                features=features,
-                coords=coords,
-                regional=regional,
-                on_update=on_update,
-            )
-    plan = plan_analysis(
-        slide,
-        model.card,
-        model.precision,
-        features=file_for_slide(features, slide.path),
-        coords=file_for_slide(coords, slide.path, holds_patches=True),
-    )
-    result = carry_out(plan, model, Steering(), on_update)
-    return (
-        replace(result, regional=regional_map(plan, result, model, Steering()))
-        if regional
-        else result
-    )
+    if not isinstance(slide, Slide) and is_feature_file(Path(slide)):
+        return analyze_file(Path(slide), model, regional=regional)
+    with nullcontext(slide) if isinstance(slide, Slide) else open_slide(slide) as opened:
+        features = file_for_slide(features, opened.path)
+        coords = file_for_slide(coords, opened.path, holds_patches=True)
+        plan = plan_analysis(opened, model.card, model.precision, features=features, coords=coords)
+        result = carry_out(plan, model, Steering(), on_update)
+        if regional:
+            return replace(result, regional=regional_map(plan, result, model, Steering()))
+    return result
 
 
-def analyze_file(path: Path, model: Model) -> Result:
+def analyze_file(path: Path, model: Model, *, regional: bool = False) -> Result:
     stored = read_stored(path)
-    notice = vouch_for(stored, model.card)
-    return replace(explain_bag(model, stored.bag()), notice=notice)
+    notice, bag = vouch_for(stored, model.card), stored.bag()
+    if regional and stored.coords is None:
+        raise unplaced(path)
+    regions = regional_probabilities(model, bag, lambda: None) if regional else None
+    return replace(explain_bag(model, bag), notice=notice, regional=regions)
 
 
 def carry_out(

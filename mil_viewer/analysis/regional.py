@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from scipy.spatial import KDTree
 
 from mil_viewer.analysis.reading import embed_bag
 from mil_viewer.arrays import Floats
@@ -19,6 +18,8 @@ REACH = 2
 
 @torch.inference_mode()
 def regional_probabilities(model: Model, bag: Bag, checkpoint: Callable[[], None]) -> Floats:
+    from scipy.spatial import KDTree  # Slow to import, and seldom needed.
+
     aggregator, coords = model.aggregator, bag.patches.coords
     tree, embedded = KDTree(coords), embed_bag(aggregator, bag.features)
     around = tree.query_ball_point(

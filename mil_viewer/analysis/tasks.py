@@ -17,13 +17,13 @@ from mil_viewer.cohort.feature_folder import is_feature_file
 from mil_viewer.explain import tables
 from mil_viewer.explain.result import Result
 from mil_viewer.explain.result_cache import EXPORTED_NAME
-from mil_viewer.explain.verdict import count
 from mil_viewer.model.device import choose_device
 from mil_viewer.model.encoder import Encoder
 from mil_viewer.model.model import Model, load_model
 from mil_viewer.slide.regions import Region, regions_digest
 from mil_viewer.slide.scale import Scale
 from mil_viewer.slide.slide import Slide
+from mil_viewer.wording import count
 
 OnShare = Callable[[float], None] | None
 

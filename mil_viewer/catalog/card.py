@@ -13,6 +13,7 @@ PROGRAM_AGGREGATOR, MODULE_AGGREGATOR = "torchscript", "module"
 Task = Literal["softmax", "sigmoid", "risk"]
 RISK = "risk"
 """The one class of a survival model."""
+RISK_GROUPS = ("lower risk", "higher risk")
 
 
 class AggregatorSpec(Record):

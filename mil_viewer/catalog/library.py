@@ -19,7 +19,6 @@ from mil_viewer.store.inputs import refuse_inputs
 from mil_viewer.store.settings import load_settings, update_settings
 
 BUNDLED_DEFAULT = "lymph-node"
-ENCODER_PREFIX = "encoder."
 CARD_KEY = "mil_viewer"
 MODEL_SUFFIX = ".safetensors"
 CHECKPOINT_SUFFIXES = (".pt", ".pth", ".ckpt")

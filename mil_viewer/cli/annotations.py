@@ -18,9 +18,9 @@ def convert(
     ] = None,
 ) -> None:
     """Convert an annotation file."""
-    from mil_viewer.explain.verdict import count
     from mil_viewer.review.exchange import read_annotations, write_annotations
     from mil_viewer.slide.slide import Slide
+    from mil_viewer.wording import count
 
     refuse_inputs([out], (source, slide))
     bounds = None

@@ -47,8 +47,8 @@ def compare(
     from mil_viewer.store.inputs import refuse_inputs
     from mil_viewer.training.comparison import compare_methods
     from mil_viewer.training.gathering import Resources
+    from mil_viewer.training.order import Order
     from mil_viewer.training.settings import TrainSettings
-    from mil_viewer.training.workflow import Order
 
     named = (
         slide_column,
@@ -60,10 +60,8 @@ def compare(
         event_column,
     )
     source = Source(table, slides, features, ColumnChoices(*named), split_file, by_site)
-    study, summary = (
-        design_study(source, seed, folds, negative_class),
-        (out or Path()) / "comparison.csv",
-    )
+    study = design_study(source, seed, folds, negative_class)
+    summary = (out or Path()) / "comparison.csv"
     refuse_inputs([summary] if out else [], (table, split_file, truth))
     rivals = [
         TrainSettings(method=method, recipes=tuple(recipes), seed=seed, max_epochs=max_epochs)

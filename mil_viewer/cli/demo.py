@@ -8,7 +8,6 @@ from mil_viewer.cli.display import has_display
 from mil_viewer.cli.messages import console, progress_bar
 from mil_viewer.cli.snapshot import snapshot
 from mil_viewer.cli.view import view
-from mil_viewer.errors import MilViewerError
 
 FALLBACK_SNAPSHOT = Path("demo-snapshot.png")
 
@@ -26,8 +25,6 @@ def demo(
     from mil_viewer.demo.slides import DEMO_MODEL, demo_slide
 
     if cohort is not None:
-        if cohort.is_dir() and any((cohort / name).exists() for name in ("labels.csv", "slides")):
-            raise MilViewerError(f"{cohort} already holds a cohort, so choose another folder.")
         with progress_bar("Drawing slides") as show:
             write_cohort(cohort, on_share=show)
         table, slides = (shlex.quote(str(cohort / name)) for name in ("labels.csv", "slides"))

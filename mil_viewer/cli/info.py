@@ -31,7 +31,7 @@ def info(
         return
     print(f"Format   {slide.info.vendor}")
     print(f"Size     {slide.width} x {slide.height} px")
-    print(f"Scale    {f'{scale.mpp:.4g} µm/px, from the {scale.source}' if scale else 'unknown'}")
+    print(f"Scale    {scale or 'unknown'}")
     print(f"Bounds   {bounds.width} x {bounds.height} px at {bounds.x}, {bounds.y}")
     for index, level in enumerate(slide.levels):
         print(

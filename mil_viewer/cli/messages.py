@@ -54,10 +54,10 @@ def print_event(event: dict[str, Any]) -> None:
 def narrate(event: dict[str, Any]) -> None:
     """Say what a training or evaluation run has just done."""
     if event["event"] == "epoch":
-        console.print(
-            "{run}, epoch {number}, round {round}, M = {pseudo_bags}: loss {train_loss:.3f}; "
-            "validation loss {valid_loss:.3f}, {figure} {valid_auc:.3f}".format(**event)
-        )
+        stage = ", round {round}, M = {pseudo_bags}" if event["deals"] else ""
+        losses = ": loss {train_loss:.3f}; validation loss {valid_loss:.3f}, "
+        line = "{run}, epoch {number}" + stage + losses + "{figure} {valid_auc:.3f}"
+        console.print(line.format(**event))
     else:
         place = "[{done}/{total}] ".format(**event) if event["event"] == "slide" else ""
         console.print(place + event["text"])

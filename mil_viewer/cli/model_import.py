@@ -45,7 +45,6 @@ def import_model(
     """Turn another tool's model into one of ours."""
     from mil_viewer.catalog.library import check_model_destination
     from mil_viewer.catalog.published import is_spinpath
-    from mil_viewer.explain.verdict import count
     from mil_viewer.model.importers.checkpoints import read_checkpoint
     from mil_viewer.model.importers.importing import (
         Facts,
@@ -53,6 +52,7 @@ def import_model(
         import_checkpoint,
         import_spinpath,
     )
+    from mil_viewer.wording import count
 
     report = print_event if events else narrate
     checkpoint = None if is_spinpath(source) else read_checkpoint(Path(source))

@@ -116,8 +116,9 @@ def train(
 
     from mil_viewer.model.encoding import Encoding
     from mil_viewer.training.gathering import Resources
+    from mil_viewer.training.order import Order
     from mil_viewer.training.outputs import describe_metrics
-    from mil_viewer.training.workflow import Order, run_training
+    from mil_viewer.training.workflow import run_training
 
     given = {name: value for name, value in invocation.params.items() if value is not None}
     given |= {"method": method, "recipes": recipes}

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from mil_viewer.cohort.table import Table, TableError, list_names, plain
+from mil_viewer.cohort.table import Table, TableError, plain
+from mil_viewer.wording import list_names
 
 # Within a role, a name in an earlier group wins; two in one group are ambiguous.
 USUAL_NAMES = {

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from mil_viewer.cohort.feature_file import FeatureError
 from mil_viewer.cohort.matching import SlideIndex
-from mil_viewer.cohort.table import TableError, list_names
+from mil_viewer.cohort.table import TableError
 from mil_viewer.slide.discovery import LISTED_SUFFIXES, find_slides, name_files
+from mil_viewer.wording import list_names
 
 HDF5_SUFFIXES, TENSOR_SUFFIXES = (".h5", ".hdf5"), (".pt", ".pth")
 FEATURE_SUFFIXES = (*HDF5_SUFFIXES, *TENSOR_SUFFIXES)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from mil_viewer.cohort.columns import ColumnChoices, find_columns
 from mil_viewer.cohort.outcomes import read_event, read_times
-from mil_viewer.cohort.table import HeaderError, Table, TableError, list_names, plain, read_table
+from mil_viewer.cohort.table import HeaderError, Table, TableError, plain, read_table
+from mil_viewer.wording import list_names
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "?", "[not available]"}
 NEGATIVE_NAMES = {

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mil_viewer.cohort.labels import LabelRow, LabelTable, Part
-from mil_viewer.cohort.table import TableError, list_names
+from mil_viewer.cohort.table import TableError
 from mil_viewer.slide.discovery import LISTED_SUFFIXES
+from mil_viewer.wording import list_names
 
 _EXTENSIONS = "|".join(
     re.escape(suffix) for suffix in (*LISTED_SUFFIXES, ".h5", ".hdf5", ".pt", ".pth")

@@ -9,7 +9,8 @@ import numpy as np
 
 from mil_viewer.cohort.labels import PART_NAMES, Part, label_key
 from mil_viewer.cohort.matching import Entry, SlideIndex
-from mil_viewer.cohort.table import TableError, list_names, plain, read_table
+from mil_viewer.cohort.table import TableError, plain, read_table
+from mil_viewer.wording import list_names
 
 SHARES = {Part.TRAIN: 0.7, Part.VALID: 0.15, Part.TEST: 0.15}
 Split = dict[Part, list[Entry]]

@@ -19,9 +19,10 @@ from mil_viewer.cohort.labels import (
 from mil_viewer.cohort.matching import Cohort, match_cohort
 from mil_viewer.cohort.outcomes import EVENT
 from mil_viewer.cohort.splits import Split, apply_split_file, cross_validation, split_cohort
-from mil_viewer.cohort.table import TableError, list_names
+from mil_viewer.cohort.table import TableError
 from mil_viewer.errors import MilViewerError
 from mil_viewer.slide.discovery import find_slides
+from mil_viewer.wording import list_names
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from mil_viewer.errors import MilViewerError
 from mil_viewer.store.text import check_size, read_text
+from mil_viewer.wording import list_names
 
 MAX_MB, MAX_UNPACKED_MB, MAX_ROWS = 100, 500, 1_000_000
 HEADER_WITHIN = 30
@@ -94,12 +95,6 @@ def _no_header(path: Path, starts: list[list[Line]], wanted: str) -> TableError:
     return HeaderError(
         f"{path.name} has no {wanted}. Its columns are: {list_names(widest)}.", widest
     )
-
-
-def list_names(names: Iterable[str], limit: int = 200) -> str:
-    listed = [name[:60] for name in names if name]
-    rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
-    return ", ".join(listed[:limit]) + rest
 
 
 def _table(name: str, header: Line, lines: Iterable[Line]) -> Table:

@@ -11,11 +11,12 @@ from mil_viewer.arrays import Mask
 from mil_viewer.cohort.columns import ColumnChoices, find_column
 from mil_viewer.cohort.labels import NEGATIVE_NAMES, label_key
 from mil_viewer.cohort.matching import Entry, SlideIndex
-from mil_viewer.cohort.table import Table, TableError, list_names, plain, read_table
+from mil_viewer.cohort.table import Table, TableError, plain, read_table
 from mil_viewer.review.exchange import ANNOTATION_SUFFIXES, read_annotations
 from mil_viewer.review.shapes import MAX_COORDINATE, Kind, Shape, patches_inside
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.slide.patches import Patches
+from mil_viewer.wording import list_names
 
 NOT_LESION = {*NEGATIVE_NAMES, "exclusion", "exclude", "ignore"}
 

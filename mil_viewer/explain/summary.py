@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from mil_viewer.catalog.card import ModelCard
+from mil_viewer.catalog.card import RISK, ModelCard
 from mil_viewer.catalog.encoder_spec import Record
 from mil_viewer.cohort.labels import usual_negative
 from mil_viewer.cohort.matching import SlideIndex
@@ -45,6 +45,8 @@ class Summary(Record):
     @property
     def urgency(self) -> tuple[int, float]:
         """Positive slides first, then those without a verdict, then the negative ones."""
+        if list(self.probabilities) == [RISK]:
+            return 1, self.probabilities[RISK]
         is_negative = self.prediction.casefold() == (self.negative_class or "").casefold()
         tier = 1 if not self.prediction else 0 if is_negative else 2
         return tier, 1 - self.probabilities.get(self.negative_class or "", 0.5)

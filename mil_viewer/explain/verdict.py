@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mil_viewer.catalog.card import RISK_GROUPS
+from mil_viewer.wording import count
+
 if TYPE_CHECKING:
     from mil_viewer.explain.result import Result
 
@@ -57,14 +60,9 @@ def judge(result: "Result") -> Verdict:
         reason = (
             f"Risk {result.logits[0]:+.2f}: a {chance} chance of the event before a median patient."
         )
-        side = "higher risk" if result.probabilities[0] > 0.5 else "lower risk"
+        side = RISK_GROUPS[int(result.probabilities[0] > 0.5)]
         return Verdict(side, confidence, reason, provisional, edited, notice)
     return Verdict(result.likeliest_class, confidence, "", provisional, edited, notice)
-
-
-def count(number: int, noun: str) -> str:
-    plural = f"{noun}es" if noun.endswith(("ch", "ss")) else f"{noun}s"
-    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def _sureness(result: "Result") -> float:

@@ -13,13 +13,7 @@ from torch import Tensor, nn
 from mil_viewer.catalog.card import MODULE_AGGREGATOR, PROGRAM_AGGREGATOR, ModelCard
 from mil_viewer.catalog.consent import give_consent
 from mil_viewer.catalog.encoder_spec import Precision
-from mil_viewer.catalog.library import (
-    ENCODER_PREFIX,
-    ModelName,
-    card_metadata,
-    find_model,
-    read_card,
-)
+from mil_viewer.catalog.library import ModelName, card_metadata, find_model, read_card
 from mil_viewer.errors import ModelError
 from mil_viewer.model.aggregators.base import Aggregator
 from mil_viewer.model.aggregators.foreign import Foreign
@@ -28,7 +22,7 @@ from mil_viewer.model.device import choose_device
 from mil_viewer.model.encoder import Encoder, shared_encoder
 from mil_viewer.model.familiarity import Familiarity
 from mil_viewer.model.torch_files import load_program
-from mil_viewer.model.weights import hash_weights
+from mil_viewer.model.weights import ENCODER_PREFIX, hash_weights, take_encoder
 from mil_viewer.store.atomic import write_bytes
 
 PROGRAM_KEY = "program"
@@ -102,11 +96,7 @@ def load_model(
     try:
         tensors = load_file(path)
         program = tensors.pop(PROGRAM_KEY, torch.empty(0)).numpy().tobytes()
-        encoder_weights = {
-            name.removeprefix(ENCODER_PREFIX): tensors.pop(name)
-            for name in list(tensors)
-            if name.startswith(ENCODER_PREFIX)
-        }
+        encoder_weights = take_encoder(tensors)
         aggregator, familiarity = _empty_aggregator(card, path, program, module), None
         if card.calibration or "familiarity.mean" in tensors:
             with torch.device("meta"):

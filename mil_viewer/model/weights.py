@@ -1,9 +1,11 @@
-"""Identify weights."""
+"""Identify weights, and pick the encoder's out of a model's."""
 
 import hashlib
 from collections.abc import Mapping
 
 from torch import Tensor
+
+ENCODER_PREFIX = "encoder."
 
 
 def hash_weights(weights: Mapping[str, Tensor]) -> str:
@@ -13,3 +15,9 @@ def hash_weights(weights: Mapping[str, Tensor]) -> str:
         digest.update(name.encode())
         digest.update(weights[name].detach().float().cpu().contiguous().numpy().tobytes())
     return digest.hexdigest()
+
+
+def take_encoder(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Remove the encoder's weights from a file's, and return them under their own names."""
+    names = [name for name in tensors if name.startswith(ENCODER_PREFIX)]
+    return {name.removeprefix(ENCODER_PREFIX): tensors.pop(name) for name in names}

@@ -13,9 +13,30 @@ from mil_viewer.slide.openslide_reader import OpenSlideReader
 from mil_viewer.slide.reader import DECODE_ERRORS, Reader
 from mil_viewer.slide.tiff_reader import TiffReader
 
+SCANNER_SUFFIXES = (
+    ".svs",
+    ".ndpi",
+    ".mrxs",
+    ".scn",
+    ".bif",
+    ".vms",
+    ".vmu",
+    ".svslide",
+    ".czi",
+    ".qptiff",
+)
+"""Those that the desktop should open with this program."""
 SLIDE_SUFFIXES = (
-    *(".svs", ".ndpi", ".mrxs", ".scn", ".bif", ".vms", ".vmu", ".svslide", ".czi", ".avs"),
-    *(".dcm", ".tif", ".tiff", ".btf", ".tf8", ".qptiff", ".jpg", ".jpeg", ".png"),
+    *SCANNER_SUFFIXES,
+    ".avs",
+    ".dcm",
+    ".tif",
+    ".tiff",
+    ".btf",
+    ".tf8",
+    ".jpg",
+    ".jpeg",
+    ".png",
 )
 UNREADABLE_FORMATS = {
     ".vsi": "Olympus VSI",

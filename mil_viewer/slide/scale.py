@@ -16,6 +16,9 @@ class Scale(NamedTuple):
     mpp: float
     source: Literal["file", "user"]
 
+    def __str__(self) -> str:
+        return f"{self.mpp:.4g} µm/px, from the {self.source}"
+
 
 def file_scale(stated_mpp: float | None) -> Scale | None:
     """Return the file's scale, unless it is out of range or an image editor's default."""

@@ -34,6 +34,7 @@ class Settings(BaseModel):
     reader: str = ""
     blind: bool = False
     show_names: bool = False
+    has_toured: bool = False
     layout: Layout | None = None
     training_form: dict[str, str] = {}
 

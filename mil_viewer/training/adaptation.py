@@ -17,7 +17,6 @@ from torch import Tensor, nn
 from mil_viewer.analysis.plan import patches_to_read
 from mil_viewer.catalog.card import AggregatorSpec
 from mil_viewer.catalog.encoder_spec import EncoderSpec
-from mil_viewer.catalog.library import ENCODER_PREFIX
 from mil_viewer.cohort.feature_file import Recipe
 from mil_viewer.cohort.matching import Entry
 from mil_viewer.errors import EncoderError, MilViewerError
@@ -26,7 +25,7 @@ from mil_viewer.model.aggregators.base import Lesson, keep
 from mil_viewer.model.device import choose_device
 from mil_viewer.model.encoder import prepared_pixels
 from mil_viewer.model.encoder_sources import load_backbone
-from mil_viewer.model.weights import hash_weights
+from mil_viewer.model.weights import ENCODER_PREFIX, hash_weights, take_encoder
 from mil_viewer.review.opening import open_slide
 from mil_viewer.slide.grid import read_patches
 from mil_viewer.slide.stain import normaliser_for
@@ -65,7 +64,7 @@ def adapt_encoder(
             network.fit(settings, lambda text: report({"event": "note", "text": text}))
         weights = network.backbone.state_dict(prefix=ENCODER_PREFIX)
         write_bytes(path, save({name: value.cpu().contiguous() for name, value in weights.items()}))
-    weights = {name.removeprefix(ENCODER_PREFIX): value for name, value in load_file(path).items()}
+    weights = take_encoder(load_file(path))
     changes = {"name": f"{recipe.encoder.name}, adapted", "source": str(path), "embedded": True}
     spec = recipe.encoder.model_copy(update=changes | {"weights_sha256": hash_weights(weights)})
     return recipe.model_copy(update={"encoder": spec})

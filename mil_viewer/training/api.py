@@ -1,19 +1,18 @@
 """`mil_viewer.train`: the same run as the command line's, from plain arguments."""
 
-import os
 from pathlib import Path
 from typing import Any
 
+from mil_viewer.analysis.pipeline import AnyPath
 from mil_viewer.catalog.encoder_spec import Precision
 from mil_viewer.cohort.columns import ColumnChoices
 from mil_viewer.cohort.study import Source, design_study
 from mil_viewer.model.encoding import Encoding
 from mil_viewer.model.model import Model
 from mil_viewer.training.gathering import Report, Resources
+from mil_viewer.training.order import Order
 from mil_viewer.training.settings import TrainSettings
-from mil_viewer.training.workflow import Order, run_training
-
-AnyPath = str | os.PathLike[str]
+from mil_viewer.training.workflow import run_training
 
 
 def train(

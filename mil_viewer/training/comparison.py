@@ -9,9 +9,10 @@ from mil_viewer.catalog.library import MODEL_SUFFIX
 from mil_viewer.cohort.study import Study
 from mil_viewer.store.scratch import scratch_folder
 from mil_viewer.training.gathering import Report
+from mil_viewer.training.order import Order, check_order, gather
 from mil_viewer.training.outputs import TITLES
 from mil_viewer.training.settings import TrainSettings
-from mil_viewer.training.workflow import Order, check_order, fit_and_save, gather
+from mil_viewer.training.workflow import fit_and_save
 
 
 def compare_methods(

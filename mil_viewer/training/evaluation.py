@@ -11,13 +11,13 @@ from mil_viewer.cohort.study import Source, left_out_notices
 from mil_viewer.cohort.table import TableError
 from mil_viewer.cohort.truth import Truth
 from mil_viewer.explain import tables
-from mil_viewer.explain.verdict import count
 from mil_viewer.model.model import load_model
 from mil_viewer.store.inputs import refuse_inputs
 from mil_viewer.store.scratch import scratch_folder
 from mil_viewer.training.gathering import UNVERIFIED_NOTICE, Report, Resources, gather_for
 from mil_viewer.training.outputs import write_details, write_metrics
 from mil_viewer.training.scoring import class_indices, score, summarise
+from mil_viewer.wording import count
 
 Which = Literal["auto", "all", "train", "valid", "test"]
 SEEN_KEY = "slide_fingerprints"

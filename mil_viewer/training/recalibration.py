@@ -15,7 +15,6 @@ from mil_viewer.cohort.study import Source, left_out_notices
 from mil_viewer.errors import ModelError
 from mil_viewer.explain.agreement import binary_auc
 from mil_viewer.explain.pooling import probabilities
-from mil_viewer.explain.verdict import count
 from mil_viewer.model.familiarity import Familiarity
 from mil_viewer.model.model import Model, load_model
 from mil_viewer.store.scratch import scratch_folder
@@ -24,6 +23,7 @@ from mil_viewer.training.calibration import calibrate
 from mil_viewer.training.evaluation import SEEN_KEY, seen_fingerprints
 from mil_viewer.training.gathering import UNVERIFIED_NOTICE, Report, Resources, gather_for
 from mil_viewer.training.scoring import class_indices
+from mil_viewer.wording import count
 
 LEAST_OF_A_CLASS = 2
 CLEARLY_BETTER = 0.2

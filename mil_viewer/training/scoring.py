@@ -14,7 +14,7 @@ from mil_viewer.catalog.card import ModelCard
 from mil_viewer.cohort.labels import label_key
 from mil_viewer.cohort.matching import Entry
 from mil_viewer.cohort.outcomes import CENSORED, EVENT
-from mil_viewer.cohort.table import TableError, list_names
+from mil_viewer.cohort.table import TableError
 from mil_viewer.cohort.truth import Truth, lesion_patches
 from mil_viewer.explain import tables
 from mil_viewer.explain.agreement import Agreement, layer_agreement
@@ -23,6 +23,7 @@ from mil_viewer.explain.layers import Layer
 from mil_viewer.model.model import Model
 from mil_viewer.training.gathering import Gathered
 from mil_viewer.training.metrics import slide_metrics, survival_metrics
+from mil_viewer.wording import list_names
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,13 @@ class TrainSettings(Record):
         return "+".join((self.method, *self.recipes))
 
     @property
+    def deals(self) -> bool:
+        return self.method == PMIL or "pseudo-bags" in self.recipes
+
+    @property
     def stages(self) -> list[tuple[int, int]]:
         """Return the round and the number of pseudo bags of each stage, in order."""
-        if self.method != PMIL and "pseudo-bags" not in self.recipes:
+        if not self.deals:
             return [(0, 1)]
         most = self.max_pseudo_bags
         rising = [(0, bags) for bags in range(1, most, 2)] if self.progressive else []
@@ -58,5 +62,9 @@ class TrainSettings(Record):
             hidden_width=METHODS[self.method].hidden_width,
             gated=self.method != "abmil-plain",
             wrappers=wrappers,
-            options={"sample_size": self.sample_size, "negative": has_negative},
+            options={
+                "sample_size": self.sample_size,
+                "negative": has_negative,
+                "both_streams": True,
+            },
         )

@@ -70,7 +70,7 @@ class Trainer:
         self._classes = 1 if is_survival else int(train.labels.max()) + 1
         self.sample, self._means = train.sample(settings.seed), train.means()
         self.spec = settings.aggregator(self.sample.shape[1], has_negative)
-        self._is_scant = len(valid) < FEW_SLIDES and len(settings.stages) == 1
+        self._is_scant = len(valid) < FEW_SLIDES and not settings.deals
         self._place = _Place()
         first = self._fresh(round_=0)
         roles = ("average", "round_best", "best", "dealer")

@@ -199,6 +199,7 @@ def command_table(w: "MainWindow") -> dict[str, list[Group]]:
         ],
         "&Help": [
             [
+                Command("Take the tour", w.tour.start),
                 Command("Find a command…", prompts.find_command, "Ctrl+K", "magnify"),
                 Command("Keyboard and mouse", prompts.show_shortcuts, "F1 ?", "keyboard-outline"),
             ],

@@ -74,11 +74,9 @@ class ViewArea(QWidget):
         self._models: list[Path] = []
         self.modes = Segments(("Side by side", "Swipe"))
         self.modes.chosen.connect(lambda index: self.set_mode((Mode.SPLIT, Mode.SWIPE)[index]))
-        self.layers, self.classes, self.models = (
-            combo("Layer", LAYERS),
-            combo("Class"),
-            combo("Model"),
-        )
+        self.layers = combo("Layer", LAYERS)
+        self.classes = combo("Class")
+        self.models = combo("Model")
         self.layers.activated.connect(lambda _: self._show_layer())
         self.classes.activated.connect(
             lambda index: self.side and self.side.overlays.show_class(index)

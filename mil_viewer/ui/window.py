@@ -24,6 +24,7 @@ from mil_viewer.ui.panels.model_chooser import ModelChooser
 from mil_viewer.ui.panels.prediction import PredictionPanel
 from mil_viewer.ui.panels.ranking import RankingPanel
 from mil_viewer.ui.panels.status_bar import StatusBar
+from mil_viewer.ui.panels.tour import Tour
 from mil_viewer.ui.panels.welcome import Welcome
 from mil_viewer.ui.prompts import Prompts
 from mil_viewer.ui.safety import Safety
@@ -38,11 +39,11 @@ from mil_viewer.ui.theme import RESOURCES, apply_theme, current_theme_name
 from mil_viewer.ui.widgets import column, label
 from mil_viewer.ui.workers.inference import Priority
 from mil_viewer.ui.workers.thumbnails import Thumbnails
+from mil_viewer.ui.worklist.lookahead import Lookahead
 from mil_viewer.ui.worklist.panel import WorklistPanel
 from mil_viewer.ui.worklist.state import WorklistState
 
 SCREEN_SHARE = 0.9
-PREFETCH_AFTER_MS = 500
 
 
 class MainWindow(QMainWindow):
@@ -112,6 +113,7 @@ class MainWindow(QMainWindow):
         self.worklist = WorklistState(self.analysis, self)
         self._thumbnails = Thumbnails(self.slides, self)
         self.view = SlideView(self.slides, self.overlays, self)
+        Lookahead(self.worklist, self.view)
         navigator = self.view.navigator
         self.editor = Editor(self.overlays, navigator, self)
         self.view.use_editor(self.editor)
@@ -122,7 +124,7 @@ class MainWindow(QMainWindow):
 
     def _build_centre(self) -> None:
         prompts = self.prompts
-        self.banner = Banner()
+        self.banner, self.tour = Banner(), Tour(self.overlays)
         self.welcome = Welcome(
             prompts.open_slide, prompts.open_folder, prompts.open_demo, prompts.open_any
         )
@@ -130,8 +132,8 @@ class MainWindow(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.area)
-        centre, layout = QWidget(), column(self.banner, self._pages, spacing=0)
-        layout.setStretch(1, 1)
+        centre, layout = QWidget(), column(self.banner, self.tour, self._pages, spacing=0)
+        layout.setStretchFactor(self._pages, 1)
         centre.setLayout(layout)
         self.setCentralWidget(centre)
 
@@ -163,11 +165,6 @@ class MainWindow(QMainWindow):
         slides.changed.connect(self._follow_slide)
         slides.opening.connect(self.banner.hide)
         self.worklist.opened.connect(self._follow_slide)
-        # After a pause, in which the open slide has the disk and the cores to itself.
-        pause = QTimer(self, singleShot=True, interval=PREFETCH_AFTER_MS)
-        pause.timeout.connect(self._prefetch)
-        for changed in (slides.changed, self.worklist.changed):
-            changed.connect(lambda: None if pause.isActive() else pause.start())
         self.place.traced.connect(self.view.minimap.show_trace)
         self.findings.fly_requested.connect(self.view.navigator.fly_to)
         self.editor.text_wanted.connect(self.prompts.write_text)
@@ -196,11 +193,6 @@ class MainWindow(QMainWindow):
             *(self.worklist.opened, self.area.changed, slides.review.history.indexChanged),
         ):
             changed.connect(self.menus.refresh)
-
-    def _prefetch(self) -> None:
-        if not self._is_closed:
-            camera = self.view.navigator.camera.in_device_pixels(self.devicePixelRatioF())
-            self.worklist.prefetch_next(camera)
 
     def _follow_slide(self) -> None:
         slide = self.slides.slide

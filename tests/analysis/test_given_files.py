@@ -44,10 +44,8 @@ def test_each_tools_features_give_the_same_maps(cli, uni_model, node, tmp_path, 
     others.trident(tmp_path / "job" / "patches" / "node_patches.h5", None, COORDS)
     options = "--features", tmp_path / "job", "--model", uni_model
     assert cli("predict", node, *options, "--out", tmp_path)[0] == 0
-    (row,), patches = (
-        read_csv(tmp_path / "predictions.csv"),
-        read_csv(tmp_path / "node/patches.csv"),
-    )
+    (row,) = read_csv(tmp_path / "predictions.csv")
+    patches = read_csv(tmp_path / "node/patches.csv")
     logits, attention = FORWARD(FEATURES)
     assert float(row["probability_b"]) == pytest.approx(float(logits.softmax(0)[1]), abs=1e-5)
     assert ("Encoder unverified" not in row["notice"]) == is_verified
@@ -198,10 +196,8 @@ def test_calibration_catches_swapped_classes_and_strange_tissue(
     weights["attention_net.0.weight"][0, 1] = weights["classifiers.weight"][1, 0] = 1
     weights["attention_net.3.module.0.weight"][0, 0] = 0.2
     weights["attention_net.3.module.3.weight"][0, 0], weights["classifiers.bias"][1] = 8, -2.8
-    swapped, out = (
-        imported(weights, "--classes", "alpha,normal", "--encoder", "none"),
-        tmp_path / "c",
-    )
+    swapped = imported(weights, "--classes", "alpha,normal", "--encoder", "none")
+    out = tmp_path / "c"
     status, _, said = cli("models", "calibrate", swapped, *bare_cohort, "--out", out)
     assert status == 1 and "seem swapped" in said and "normal,alpha" in said and not out.exists()
     assert cli("models", "calibrate", swapped, *bare_cohort, "--out", swapped, "--reorder")[0] == 1

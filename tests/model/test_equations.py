@@ -93,7 +93,10 @@ def test_dsmil_weighs_patches_by_their_likeness_to_the_critical_one():
     case = Case("dsmil")
     queries = np.tanh(case.layer("query.2", relu(case.layer("query.0", X))))
     weights = softmax(queries @ queries[case.layer("instance", X).argmax(0)].T / 4**0.5, axis=0)
-    assert case.gives(case.layer("head", (weights.T @ X).ravel()))
+    bag = (weights.T @ X).ravel() @ case.w["head.weight"].T
+    assert case.gives(bag + case.w["head.bias"])
+    both = Case("dsmil", options={"both_streams": True})
+    assert both.gives((bag + case.layer("instance", X).max(0)) / 2 + case.w["head.bias"])
 
 
 def test_self_attention_is_added_before_pooling():

@@ -146,10 +146,8 @@ def test_a_random_user_raises_nothing_and_leaks_nothing(
     )
     assert cli("models", "import", tmp_path / "d.pt", *facts)[0] == 0
     user.drop(tmp_path / "d.safetensors")
-    random_user, while_analysing = (
-        RandomUser(user, slides, seed=0),
-        0,
-    )
+    random_user = RandomUser(user, slides, seed=0)
+    while_analysing = 0
     widgets = random_user.come_to_rest()
     for _ in range(ACTIONS):
         while_analysing += user.window.analysis.is_running

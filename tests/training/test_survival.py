@@ -1,10 +1,9 @@
 import json
 
-import h5py
 import numpy as np
 import pytest
 from PIL import Image
-from samples import planted_cohort
+from samples import followed_cohort
 
 import mil_viewer
 from mil_viewer.training.survival import concordance, kaplan_meier
@@ -12,16 +11,7 @@ from mil_viewer.training.survival import concordance, kaplan_meier
 
 @pytest.fixture(scope="module")
 def followed(tmp_path_factory):
-    """The more of its patches stand out, the sooner a slide's event comes."""
-    folder = planted_cohort(tmp_path_factory.mktemp("followed"), counts=(120,))
-    rng, rows = np.random.default_rng(0), ["slide_id,months,status"]
-    for index in range(120):
-        with h5py.File(folder / "features" / f"s0_{index}.h5", "r+") as file:
-            file["features"][: index % 10 + 1, 3] += 5
-        event, end = 100 * np.exp(rng.normal(-0.3 * (index % 10), 0.1)), rng.uniform(10, 200)
-        rows.append(f"s0_{index},{min(event, end):.1f},{int(event < end)}")
-    (folder / "times.csv").write_text("\n".join(rows))
-    return folder
+    return followed_cohort(tmp_path_factory.mktemp("followed"))
 
 
 def options(folder):

@@ -1,10 +1,13 @@
 import shutil
 
 import numpy as np
+import pytest
 from driver import wait_until
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from samples import followed_cohort
 
+import mil_viewer
 from mil_viewer.ui.training.dialog import TrainingDialog
 
 
@@ -63,3 +66,46 @@ def test_the_attention_curve_and_pseudo_bags_describe_the_open_slide(user, node)
     points = [user.point(*user.result.patches.rect(patch).centre) for patch in leading]
     colours = [tuple(pixels[point.y(), point.x()]) for point in points]
     assert len(set(colours)) == 3 and colours[:3] == colours[3:]
+
+
+def test_the_dialog_trains_any_method_on_survival_times(user, tmp_path):
+    folder = followed_cohort(tmp_path)
+    user.press("Ctrl+T")
+    dialog = user.dialog(TrainingDialog)
+    form = dialog.form
+    form.holds.setCurrentText("Features")
+    for field, text in ((form.folder, "features"), (form.table, "times.csv")):
+        QTest.keyClicks(field, str(folder / text))
+    QTest.keyClicks(form.name, "Outlook")
+    wait_until(lambda: form.time_column.count() > 1)
+    form.time_column.setCurrentText("months")
+    form.event_column.setCurrentText("status")
+    wait_until(lambda: "cannot learn survival" in form.missing)
+    form.method.setCurrentText("Histogram of visual words (bag-of-words)")
+    form.recipe.setCurrentText("Patches from each cluster")
+    assert "needs attention" in form.missing and not dialog.start.isEnabled()
+    form.recipe.setCurrentText("MixUp within a slide")
+    user.click(dialog.start)
+    wait_until(lambda: not dialog.process.is_running)
+    card = user.window.analysis.card
+    assert (card.task, card.aggregator.name) == ("risk", "bag-of-words")
+    assert card.training["settings"]["recipes"] == ["mixup"]
+    assert user.window.review.verdict.labels == ["lower risk", "higher risk", "uncertain"]
+
+
+@pytest.mark.parametrize("method", ["max", "transmil"])
+def test_the_window_explains_a_method_as_far_as_it_can(
+    method, user, synthetic_cohort, node, tmp_path
+):
+    out, table = tmp_path / "m.safetensors", synthetic_cohort / "labels.csv"
+    quick = {"encoder": "demo", "max_epochs": 1, "learning_rate": 1e-3}
+    mil_viewer.train(table, slides=synthetic_cohort / "slides", method=method, out=out, **quick)
+    user.drop(out)
+    user.open(node)
+    overlays, attention = user.window.overlays, user.window.layers.layers.buttons[1]
+    assert overlays.ranked and user.result.verdict.confidence
+    assert overlays.heatmap.source.legend.title.startswith("Estimated") == (method == "transmil")
+    assert attention.isEnabled() == (method == "transmil") != bool(attention.toolTip())
+    user.press("U")
+    wait_until(lambda: overlays.heatmap.source.legend.title.startswith("Regional"))
+    assert user.result.regional.sum(1) == pytest.approx(1)

@@ -28,10 +28,8 @@ GAIN = 30.0
 class Count(Projecting, Patchwise):
     def __init__(self, spec: AggregatorSpec, classes: int) -> None:
         super().__init__(spec, classes)
-        self.instance, self.head = (
-            nn.Linear(spec.hidden_width, classes),
-            nn.Linear(classes, classes),
-        )
+        self.instance = nn.Linear(spec.hidden_width, classes)
+        self.head = nn.Linear(classes, classes)
         self.head.weight.data = torch.eye(classes) / 5
 
     def read(self, embedded: Tensor, drop: Drop = keep) -> PatchOutputs:

@@ -1,7 +1,7 @@
 """Dual-stream MIL (Li, Li and Eliceiri 2021): patches are weighed by likeness to the top one.
 
-The prediction is the bag stream's alone, as in the authors' evaluation by default. Trained
-here, its outputs share a softmax instead of each having a sigmoid.
+Trained here, it predicts by the mean of both streams, and its outputs share a softmax instead of
+each having a sigmoid. Imported, it uses the bag stream alone, as the authors' evaluation does.
 """
 
 import torch
@@ -38,6 +38,8 @@ class Dsmil(Aggregator):
         attention_logits = (queries @ critical.mT / narrow**0.5).float()
         weights = attention_logits.softmax(-2).unsqueeze(-2)
         logits = (torch.unflatten(votes, -1, (outputs, outputs)) * weights).sum((-3, -1))
+        if self.spec.options.get("both_streams"):
+            logits = (logits + scores.amax(-2)) / 2
         return BagOutputs(self.against_zero(logits + self.head.bias), attention_logits)
 
     def own_loss(self, embedded: Tensor, outputs: BagOutputs, lesson: Lesson) -> Tensor | float:

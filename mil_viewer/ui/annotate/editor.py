@@ -180,10 +180,8 @@ class Editor(QObject):
         return (shape, None) if is_inside or self._hit(point) is shape else None
 
     def _shape_through(self, points: list[Point]) -> Shape:
-        kind, camera = (
-            Kind.POLYGON if self.tool is Tool.FREEHAND else Kind(self.tool),
-            self._navigator.camera,
-        )
+        kind = Kind.POLYGON if self.tool is Tool.FREEHAND else Kind(self.tool)
+        camera = self._navigator.camera
         geometry = editing.drawn_geometry(
             kind, points, -camera.angle if camera.is_flipped else camera.angle
         )

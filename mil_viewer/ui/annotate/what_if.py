@@ -5,12 +5,12 @@ from dataclasses import replace
 from PySide6.QtWidgets import QFrame
 
 from mil_viewer.explain.layers import Layer, format_value, layer_title
-from mil_viewer.explain.verdict import count
 from mil_viewer.explain.what_if import what_if
 from mil_viewer.review.shapes import Role
 from mil_viewer.ui.panels.probability_bars import ProbabilityBars
 from mil_viewer.ui.state.overlay_state import OverlayState
 from mil_viewer.ui.widgets import Segments, column, label, paragraph, say
+from mil_viewer.wording import count
 
 ROLES = {"Just a mark": Role.NONE, "Exclude": Role.EXCLUDE, "Include": Role.INCLUDE}
 

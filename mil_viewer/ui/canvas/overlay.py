@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
+import cv2
+import numpy as np
 from PySide6.QtGui import QImage
 
 from mil_viewer.explain.heatmap import (
@@ -30,9 +31,17 @@ FINDING_COLOURS = {None: (255, 255, 255), True: (255, 70, 40), False: (130, 130,
 CURRENT = (47, 245, 200)
 
 
-class PreparedHeatmap(NamedTuple):
-    source: Heatmap
-    image: QImage
+class PreparedHeatmap:
+    def __init__(self, source: Heatmap) -> None:
+        self.source = source
+        self._latest: tuple[float, QImage] | None = None
+
+    def image(self, opacity: float) -> QImage:
+        """Qt blends several times faster where the opacity is in the image, not in the painter."""
+        if (latest := self._latest) is None or latest[0] != opacity:
+            faded = np.asarray(cv2.convertScaleAbs(self.source.rgba, alpha=opacity), np.uint8)
+            latest = self._latest = opacity, to_qimage(faded)
+        return latest[1]
 
 
 @dataclass(frozen=True)
@@ -60,10 +69,6 @@ def finding_layer(
     )
 
 
-def prepared(heatmap: Heatmap) -> PreparedHeatmap:
-    return PreparedHeatmap(heatmap, to_qimage(heatmap.rgba))
-
-
 def heatmap_for(
     style: HeatmapStyle, result: Result | None, tissue: TissueMask | None
 ) -> PreparedHeatmap | None:
@@ -75,4 +80,4 @@ def heatmap_for(
         heatmap = result_heatmap(result, style)
     else:
         return None
-    return prepared(heatmap)
+    return PreparedHeatmap(heatmap)

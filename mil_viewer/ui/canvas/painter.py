@@ -1,6 +1,7 @@
 """Paint tissue and heatmap for a camera. The view, the minimap and exports all come here."""
 
 import math
+from collections.abc import Iterator
 from typing import Protocol
 
 from PySide6.QtCore import QRect, QRectF, Qt
@@ -47,26 +48,40 @@ def paint_slide(
     visible = camera.region.intersection(tiles.pyramid.slide.bounds)
     if not lies_within(camera, tiles.pyramid.slide.bounds):  # A turned clip slows all that follows.
         _clip(painter, camera, visible)
-    for tile in tiles.pyramid.tiles(tiles.pyramid.tier_for(camera.downsample), visible):
-        rect = tiles.pyramid.rect(tile)
+    tier = tiles.pyramid.tier_for(camera.downsample, is_draft)
+    for tile, target in _placed(tiles.pyramid, tier, camera, visible):
         if (image := tiles.image(tile)) is not None:
-            painter.drawImage(_snapped(camera, rect), overlay.tone.applied_to(image))
+            painter.drawImage(target, overlay.tone.applied_to(image))
         else:
-            _paint_stand_in(painter, tiles, overlay.tone, camera, tile, rect.intersection(visible))
+            missing = tiles.pyramid.rect(tile).intersection(visible)
+            _paint_stand_in(painter, tiles, overlay.tone, camera, tile, missing)
     if overlay.heatmap is not None:
-        painter.setOpacity(overlay.opacity)
         if overlay.finer is not None:
-            _paint_heatmap(painter, overlay.finer, camera, is_draft)
+            _paint_heatmap(painter, overlay.finer, overlay.opacity, camera, is_draft)
             covered = _snapped(camera, overlay.finer.source.extent.intersection(visible))
             painter.setClipRegion(
                 QRegion(_snapped(camera, visible)) - covered, Qt.ClipOperation.IntersectClip
             )
-        _paint_heatmap(painter, overlay.heatmap, camera, is_draft)
+        _paint_heatmap(painter, overlay.heatmap, overlay.opacity, camera, is_draft)
     painter.restore()
 
 
 def lies_within(camera: Camera, bounds: Rect) -> bool:
     return QRectF(*bounds).contains(QRectF(*camera.region))
+
+
+def _placed(
+    pyramid: Pyramid, tier: int, camera: Camera, visible: Rect
+) -> Iterator[tuple[Tile, QRect]]:
+    """Tiles in a column share their sides, and those in a row too, so each is worked out once."""
+    sides: dict[int, tuple[int, int]] = {}
+    ends: dict[int, tuple[int, int]] = {}
+    for tile in pyramid.tiles(tier, visible):
+        if tile.column not in sides or tile.row not in ends:
+            box = _snapped(camera, pyramid.rect(tile))
+            sides[tile.column], ends[tile.row] = (box.x(), box.width()), (box.y(), box.height())
+        (x, width), (y, height) = sides[tile.column], ends[tile.row]
+        yield tile, QRect(x, y, width, height)
 
 
 def _paint_stand_in(
@@ -93,13 +108,14 @@ def _paint_stand_in(
 
 
 def _paint_heatmap(
-    painter: QPainter, heatmap: PreparedHeatmap, camera: Camera, is_draft: bool
+    painter: QPainter, heatmap: PreparedHeatmap, opacity: float, camera: Camera, is_draft: bool
 ) -> None:
-    pitch = heatmap.source.extent.width / heatmap.image.width()
+    image = heatmap.image(opacity)
+    pitch = heatmap.source.extent.width / image.width()
     # Cells smaller than a pixel are averaged, so that a lone hot patch does not flicker.
     smooth = (heatmap.source.smooth and not is_draft) or pitch < camera.downsample
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
-    _paint_part(painter, heatmap.image, heatmap.source.extent, camera, camera.region, smooth)
+    _paint_part(painter, image, heatmap.source.extent, camera, camera.region, smooth)
 
 
 def _paint_part(

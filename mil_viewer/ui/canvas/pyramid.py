@@ -12,6 +12,8 @@ from mil_viewer.ui.canvas.images import to_qimage
 
 TILE_PX = 256
 OVERVIEW_PX = 1024
+DRAFT_STRETCH = 1.35
+"""In motion a tier may be enlarged by this much, to leave a quarter as many pixels to read."""
 
 
 class Tile(NamedTuple):
@@ -32,8 +34,9 @@ class Pyramid:
         self.tiers = _tiers(slide)
         self.top = len(self.tiers) - 1
 
-    def tier_for(self, downsample: float) -> int:
-        return best_level([tier.downsample for tier in self.tiers], downsample)
+    def tier_for(self, downsample: float, is_draft: bool = False) -> int:
+        coarsest = downsample * (DRAFT_STRETCH if is_draft else 1)
+        return best_level([tier.downsample for tier in self.tiers], coarsest)
 
     def tiles(self, tier: int, region: Rect) -> list[Tile]:
         pitch = TILE_PX * self.tiers[tier].downsample

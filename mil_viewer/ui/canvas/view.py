@@ -148,15 +148,21 @@ class SlideView(QWidget):
     def _come_to_rest(self) -> None:
         if self._is_draft:
             self._is_draft = False
+            self._ask_for_tiles()
             self._redraw()
+
+    def _ask_for_tiles(self) -> None:
+        """A flight's destination is known, so it is read in full meanwhile."""
+        if self.slides.tiles is not None:
+            camera = self.navigator.destination.in_device_pixels(self.devicePixelRatioF())
+            self.slides.tiles.want(self, camera, self._is_draft and not self.navigator.is_flying)
 
     def _follow_camera(self) -> None:
         self._is_draft = self._moving.isActive()  # A single jump is painted in full at once.
         self._moving.start()
+        self._ask_for_tiles()
         if self.slides.tiles is not None:
-            destination = self.navigator.destination
-            self.slides.tiles.want(self, destination.in_device_pixels(self.devicePixelRatioF()))
-            self._overlays.analysis.look_at(destination.region)
+            self._overlays.analysis.look_at(self.navigator.destination.region)
         self._place_minimap()
         self.hover_label.hide()
         if self._is_draft or self.slides.tiles is None:

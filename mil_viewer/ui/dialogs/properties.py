@@ -24,7 +24,7 @@ def properties_sheet(slide: Slide, parent: QWidget) -> QDialog:
         ["Format", slide.info.vendor],
         ["Size", f"{slide.width:,} × {slide.height:,} px"],
         ["Scanned area", " × ".join(format_length(side, slide.mpp) for side in (width, height))],
-        ["Scale", f"{scale.mpp:.4g} µm/px, from the {scale.source}" if scale else "Unknown"],
+        ["Scale", str(scale or "Unknown")],
         ["Downsamples", ", ".join(f"{level.downsample:.4g}" for level in slide.levels)],
         ["Colour profile", "Applied" if slide.info.icc_profile else "None"],
     ]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from mil_viewer.errors import MilViewerError
 from mil_viewer.explain.tables import Row, write_rows
-from mil_viewer.explain.verdict import count
 from mil_viewer.review.exchange import ANNOTATION_SUFFIXES, read_annotations, write_annotations
 from mil_viewer.review.saved import Review
 from mil_viewer.review.shapes import Shape
@@ -19,6 +18,7 @@ from mil_viewer.ui.export.figure import render_figure
 from mil_viewer.ui.export.picture_file import check_destination, refuse_slide_files, save_picture
 from mil_viewer.ui.export.report import Report
 from mil_viewer.ui.worklist.items import label_rows, worklist_rows
+from mil_viewer.wording import count
 
 if TYPE_CHECKING:
     from mil_viewer.ui.window import MainWindow

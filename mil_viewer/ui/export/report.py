@@ -21,7 +21,6 @@ from mil_viewer.explain.layers import (
 from mil_viewer.explain.ranking import top_patches
 from mil_viewer.explain.result import Result
 from mil_viewer.explain.reviewed import STATE_WORDS, ReviewedFindings
-from mil_viewer.explain.verdict import count
 from mil_viewer.review.measures import describe_size
 from mil_viewer.review.saved import Review
 from mil_viewer.slide.regions import box_of
@@ -34,6 +33,7 @@ from mil_viewer.ui.canvas.shape_layer import ShapeLayer
 from mil_viewer.ui.export.pdf import paginated, paragraph, table
 from mil_viewer.ui.export.snapshot import Snapshot
 from mil_viewer.ui.theme import text_font
+from mil_viewer.wording import count
 
 WIDTH, OVERVIEW_HEIGHT = 670, 400
 FINDINGS, PATCHES, ANNOTATIONS, CARD_NOTES = 10, 6, 30, 3
@@ -125,10 +125,8 @@ class Report:
             yield paragraph("None yet.", "faint")
 
     def _overview(self, reviewed: ReviewedFindings, places: list[int]) -> QImage:
-        result, camera = (
-            self.result,
-            Camera(width=WIDTH, height=OVERVIEW_HEIGHT).showing(self.slide.bounds),
-        )
+        result = self.result
+        camera = Camera(width=WIDTH, height=OVERVIEW_HEIGHT).showing(self.slide.bounds)
         overlay = Overlay(
             heatmap_for(HeatmapStyle(class_index=result.class_of_interest), result, None),
             numbered=tuple(box_of(reviewed.outline(place)) for place in places[:FINDINGS]),
@@ -172,7 +170,7 @@ class Report:
             ("Model", f"{card.name} ({card.digest()[:12]}), encoder {card.encoder.name}"),
             ("For", card.tissue),
             ("Read", f"{count(len(patches), 'patch')} of {side}"),
-            ("Scale", f"{scale.mpp:.4g} µm/px, from the {scale.source}" if scale else "Unknown"),
+            ("Scale", str(scale or "Unknown")),
             ("Software", f"MIL Viewer {version('mil-viewer')}"),
             *list(card.notes.items())[:CARD_NOTES],
         ]

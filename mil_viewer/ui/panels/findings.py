@@ -4,11 +4,11 @@ from PySide6.QtWidgets import QWidget
 
 from mil_viewer.explain.layers import Layer, format_value
 from mil_viewer.explain.reviewed import STATE_WORDS
-from mil_viewer.explain.verdict import count
 from mil_viewer.ui.lists import LazyTable
 from mil_viewer.ui.panels.verdict import VerdictPanel
 from mil_viewer.ui.state.findings_state import FindingsState
 from mil_viewer.ui.widgets import button, column, paragraph, row, say
+from mil_viewer.wording import count
 
 
 class FindingsPanel(QWidget):

@@ -6,12 +6,13 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from mil_viewer.explain.result import Result
-from mil_viewer.explain.verdict import UNCALIBRATED, count
+from mil_viewer.explain.verdict import UNCALIBRATED
 from mil_viewer.ui.canvas.navigator import Navigator
 from mil_viewer.ui.panels.probability_bars import ProbabilityBars
 from mil_viewer.ui.panels.progress import Progress
 from mil_viewer.ui.state.analysis_state import AnalysisState, Stage
 from mil_viewer.ui.widgets import IconLabel, button, column, label, paragraph, restyle, row, say
+from mil_viewer.wording import count
 
 VIEW_UPDATE_MS = 120
 _WITHOUT_RESULT = {

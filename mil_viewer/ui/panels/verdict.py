@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QLineEdit
 
+from mil_viewer.catalog.card import RISK, RISK_GROUPS
 from mil_viewer.review.records import UNDECIDED, SlideVerdict
 from mil_viewer.review.saved import Change
 from mil_viewer.ui.state.analysis_state import AnalysisState
@@ -35,7 +36,8 @@ class VerdictPanel(QFrame):
 
     @property
     def labels(self) -> list[str]:
-        return [*self._analysis.card.classes, UNDECIDED]
+        card = self._analysis.card
+        return [*(RISK_GROUPS if card.task == RISK else card.classes), UNDECIDED]
 
     def give(self, choice: int) -> None:
         if choice < len(self.labels):

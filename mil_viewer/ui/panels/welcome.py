@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QIcon, QShowEvent
+from PySide6.QtGui import QDesktopServices, QIcon, QShowEvent
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
 from mil_viewer.store.settings import load_settings
@@ -13,6 +13,7 @@ from mil_viewer.ui.theme import RESOURCES
 from mil_viewer.ui.widgets import button, column, label, menu_text, plain_tooltip, row
 
 RECENT_SHOWN = 5
+PUBLIC_SLIDES = "https://camelyon17.grand-challenge.org/Data/"
 
 
 class Welcome(QFrame):
@@ -45,8 +46,14 @@ class Welcome(QFrame):
             self.demo_button,
             None,
         )
+        self.public_slides = button(
+            "CAMELYON", partial(QDesktopServices.openUrl, PUBLIC_SLIDES), "link"
+        )
+        self.public_slides.setToolTip(PUBLIC_SLIDES)
+        offer = label("No slide at hand? Free lymph-node slides can be downloaded from", "muted")
+        public = row(None, offer, self.public_slides, None, spacing=0)
         self._recent = QWidget()
-        self._layout = column(None, column(*texts), buttons, self._recent, None, spacing=22)
+        self._layout = column(None, column(*texts), buttons, public, self._recent, None, spacing=22)
         self.setLayout(self._layout)
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -64,10 +64,8 @@ class FindingsState(QObject):
 
     def annotate(self) -> None:
         if self.reviewed is not None and self.current is not None:
-            name, outline = (
-                self.reviewed.class_name(self.current),
-                self.reviewed.outline(self.current),
-            )
+            name = self.reviewed.class_name(self.current)
+            outline = self.reviewed.outline(self.current)
             origin = f"Outlined by {self.analysis.card.name}"
             reader = self._review.desk.reader
             shape = Shape(outline, Kind.POLYGON, name, origin, class_colour(name), reader=reader)

@@ -20,7 +20,6 @@ from mil_viewer.ui.canvas.overlay import (
     PreparedHeatmap,
     finding_layer,
     heatmap_for,
-    prepared,
 )
 from mil_viewer.ui.canvas.shape_layer import ShapeLayer
 from mil_viewer.ui.canvas.tone import Tone
@@ -231,5 +230,5 @@ class OverlayState(QObject):
             and self._finer is not None
             and self.style.layer in self._finer.values
         ):
-            self._finer_heatmap = prepared(finer_heatmap(self._finer, result, self.style))
+            self._finer_heatmap = PreparedHeatmap(finer_heatmap(self._finer, result, self.style))
         self.changed.emit()

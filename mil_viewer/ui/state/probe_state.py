@@ -35,11 +35,9 @@ class ProbeState(QObject):
         self._analysis.result_changed.connect(self._follow_result)
 
     def find_similar(self) -> None:
-        plan, result, patch = (
-            self._analysis.plan,
-            self._analysis.result,
-            self._overlays.selected,
-        )
+        plan = self._analysis.plan
+        result = self._analysis.result
+        patch = self._overlays.selected
         if plan is None or result is None or patch is None or not result.is_complete:
             return
 

@@ -1,7 +1,6 @@
-"""Choose the slides and the table, and see how they match before anything is trained."""
+"""Choose the slides, the table and the method."""
 
 import re
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,13 +11,12 @@ from mil_viewer.catalog.library import MODEL_SUFFIX, path_for_new
 from mil_viewer.catalog.methods import ADAPTATIONS, METHODS, RECIPES, check_choices
 from mil_viewer.catalog.published import ENCODERS
 from mil_viewer.cohort.columns import ColumnChoices
-from mil_viewer.cohort.labels import column_names
-from mil_viewer.cohort.study import Source, Study, count_table, design_study, left_out_notices
-from mil_viewer.errors import MilViewerError, describe
+from mil_viewer.cohort.study import Source, Study
+from mil_viewer.errors import MilViewerError
 from mil_viewer.store.folders import models_folder
 from mil_viewer.store.settings import load_settings, update_settings
 from mil_viewer.ui.dialogs.files import ask_folder, ask_open_path
-from mil_viewer.ui.dialogs.sheets import table
+from mil_viewer.ui.training.preview import Preview, study_page, try_out
 from mil_viewer.ui.widgets import (
     button,
     column,
@@ -45,8 +43,6 @@ PATCH_CHOICES = {
     "Two scales, stains normalised": ["--context=4", "--macenko"],
 }
 TYPING_MS = 250
-Preview = tuple[list[str], Study | str]
-"""The table's columns, and the study or else what is wrong."""
 
 
 class TrainingForm(QWidget):
@@ -100,10 +96,8 @@ class TrainingForm(QWidget):
             return "Choose a folder and a table that match."
         try:
             recipes = list(filter(None, [RECIPE_NAMES[self.recipe.currentText()]]))
-            method, has_negative = (
-                METHOD_NAMES[self.method.currentText()],
-                self.study.negative_class,
-            )
+            method = METHOD_NAMES[self.method.currentText()]
+            has_negative = self.study.negative_class
             check_choices(method, recipes, len(self.study.outputs), bool(has_negative))
             path_for_new(self.name.text().strip())
         except MilViewerError as error:
@@ -196,7 +190,7 @@ class TrainingForm(QWidget):
 
     def _preview(self) -> None:
         if self.folder.text().strip() and self.table.text().strip():
-            work = partial(_try_out, self._source())
+            work = partial(try_out, self._source())
             self._background.run(work, partial(self._show, self._generation))
 
     def _show(self, generation: int, preview: Preview) -> None:
@@ -208,25 +202,9 @@ class TrainingForm(QWidget):
                 dict.fromkeys([box.itemText(0), *filter(None, names), box.currentText()])
             )
             show_choices(box, choices, choices.index(box.currentText()))
-        page = QWidget()
-        if isinstance(outcome, Study):
-            self.study = outcome
-            used = ", ".join(f"{k} from “{v}”" for k, v in outcome.cohort.table.columns.items())
-            notices = (
-                paragraph(each, "notice")
-                for each in left_out_notices(outcome.cohort, outcome.split)
-            )
-            counts = table(count_table(outcome), has_header=True)
-            page.setLayout(
-                column(paragraph(f"Taking the {used}.", "small"), counts, *notices, None)
-            )
-        say(
-            self.problem,
-            re.sub(r"with --(slide|label)-column.*", "above.", outcome)
-            if isinstance(outcome, str)
-            else "",
-        )
-        self.summary.setWidget(page)
+        self.study, problem = (None, outcome) if isinstance(outcome, str) else (outcome, "")
+        say(self.problem, re.sub(r"with --(slide|label)-column.*", "above.", problem))
+        self.summary.setWidget(study_page(self.study) if self.study else QWidget())
         self.checked.emit()
 
 
@@ -241,13 +219,3 @@ def _pair(first: QWidget, title: str, second: QWidget) -> QBoxLayout:
 
 def _text(widget: QLineEdit | QComboBox) -> str:
     return widget.text() if isinstance(widget, QLineEdit) else widget.currentText()
-
-
-def _try_out(source: Source) -> Preview:
-    names: list[str] = []
-    with suppress(MilViewerError, OSError):
-        names = column_names(source.table, source.columns)
-    try:
-        return names, design_study(source, seed=0, folds=None, negative_class=None)
-    except Exception as error:
-        return names, describe(error)

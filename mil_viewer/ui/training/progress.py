@@ -7,10 +7,10 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QProgressBar, QWidget
 
-from mil_viewer.explain.verdict import count
 from mil_viewer.ui.plots import Plot
 from mil_viewer.ui.theme import current_theme
 from mil_viewer.ui.widgets import column, label, paragraph, restyle, row, say
+from mil_viewer.wording import count
 
 
 class TrainingProgress(QWidget):
@@ -89,8 +89,9 @@ class TrainingProgress(QWidget):
             self._stage_lines.append(line)
         self.epochs.append(epoch)
         self._figure.setText(f"Validation {epoch['figure']}")
+        dealing = f"Round {stage[0]}, M = {count(stage[1], 'pseudo bag')} a slide"
         self.announce(
-            f"Round {stage[0]}, M = {count(stage[1], 'pseudo bag')} a slide",
+            dealing if epoch["deals"] else "Training",
             "Epoch {number}: validation {figure} {valid_auc:.3f}".format(**epoch),
         )
         self.bar.setRange(0, 0)

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, Signal
 
@@ -33,8 +34,10 @@ class CommandProcess(QObject):
 
     def start(self, arguments: list[str]) -> None:
         self._is_accounted_for = False
-        # -P keeps a stray module in the working folder from shadowing one of ours.
-        self._process.start(sys.executable, ["-P", "-m", "mil_viewer", *arguments])
+        if getattr(sys, "frozen", False):  # The bundle has a console program beside the window's.
+            self._process.start(str(Path(sys.executable).with_stem("mil-viewer")), arguments)
+        else:  # -P keeps a stray module in the working folder from shadowing one of ours.
+            self._process.start(sys.executable, ["-P", "-m", "mil_viewer", *arguments])
 
     def stop(self) -> None:
         """Killing is safe: files are written whole or not at all."""

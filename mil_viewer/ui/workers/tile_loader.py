@@ -51,10 +51,10 @@ class TileLoader(QObject):
         tiles = self.pyramid.tiles(self.pyramid.tier_for(camera.downsample), camera.region)
         return all(self.image(tile) is not None for tile in tiles)
 
-    def want(self, view: object, camera: Camera) -> None:
+    def want(self, view: object, camera: Camera, is_draft: bool = False) -> None:
         """Queue the overview, the view from its centre out, then what a move would show next."""
         pyramid = self.pyramid
-        tier = pyramid.tier_for(camera.downsample)
+        tier = pyramid.tier_for(camera.downsample, is_draft)
         pitch = TILE_PX * pyramid.tiers[tier].downsample
         centre = camera.x / pitch - 0.5, camera.y / pitch - 0.5
         visible = pyramid.tiles(tier, camera.region)

@@ -1,15 +1,13 @@
-"""The folder that is being worked through, and the analysis of it behind the open slide."""
+"""The folder that is being worked through, and what is known of each of its slides."""
 
 import os
 import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from mil_viewer.analysis.plan import plan_analysis
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.analysis.survey import Survey, Surveyor, review_key
 from mil_viewer.catalog.card import ModelCard
@@ -17,17 +15,10 @@ from mil_viewer.cohort.feature_folder import FeatureFolder
 from mil_viewer.errors import describe
 from mil_viewer.explain.result import Result
 from mil_viewer.explain.summary import Summary, read_predictions, save_summary, summary_path
-from mil_viewer.review.opening import open_slide
-from mil_viewer.review.saved import ReviewFile
-from mil_viewer.slide.tissue import detect_tissue
-from mil_viewer.ui.canvas.camera import Camera
 from mil_viewer.ui.state.analysis_state import AnalysisState
 from mil_viewer.ui.workers.background import Background
-from mil_viewer.ui.workers.inference import Post, Priority, Request
 from mil_viewer.ui.worklist.items import FILTERS, SORTS, Item, arranged, items_in
-
-if TYPE_CHECKING:
-    from mil_viewer.model.model import Model
+from mil_viewer.ui.worklist.queue import AnalysisQueue
 
 CHUNK, REORDER_MS, RECOVERY_MS = 50, 250, 3000
 
@@ -46,8 +37,10 @@ class WorklistState(QObject):
         self.sort, self.filter, self.search = next(iter(SORTS)), next(iter(FILTERS)), ""
         self.analyses = True
         self._by_path: dict[Path, Item] = {}
-        self._scan, self._queued = Steering(), Steering()
-        self._is_scanning = self._is_queued = False
+        self._scan, self._is_scanning = Steering(), False
+        self._queue = AnalysisQueue(analysis, self)
+        self._queue.settled.connect(self._rearrange_soon)
+        self._queue.settled.connect(self._queue_next)
         self._card = analysis.card
         self.background = Background(self, threads=1)
         self._reorder = QTimer(self, singleShot=True, interval=REORDER_MS)
@@ -84,10 +77,11 @@ class WorklistState(QObject):
             here = self.listed.index(self.current) + by if self.current in self.listed else 0
             self.visit(here % len(self.listed))
 
-    def prefetch_next(self, view: Camera) -> None:
-        if self.current in self.listed and len(self.listed) > 1:
-            place = (self.listed.index(self.current) + 1) % len(self.listed)
-            self._slides.prefetcher.fetch(self.listed[place].path, view)
+    @property
+    def following(self) -> Item | None:
+        if self.current not in self.listed or len(self.listed) < 2:
+            return None
+        return self.listed[(self.listed.index(self.current) + 1) % len(self.listed)]
 
     def visit(self, place: int) -> None:
         self._slides.open(self.listed[place].path)
@@ -96,7 +90,7 @@ class WorklistState(QObject):
     def choose(self, **choices: object) -> None:
         vars(self).update(choices)
         if not self.analyses:
-            self._stop_queue()
+            self._queue.stop()
         self.arrange()
         self._queue_next()
 
@@ -131,7 +125,8 @@ class WorklistState(QObject):
         self.background.run(partial(read_predictions, folder, slides), done, self._fail)
 
     def shut_down(self) -> None:
-        self._scan.cancelled = self._queued.cancelled = True
+        self._scan.cancelled = True
+        self._queue.stop()
         self._recovery.stop()
         self.background.shut_down()
 
@@ -168,7 +163,7 @@ class WorklistState(QObject):
     def _survey(self, *, opens_first: bool) -> None:
         if self.folder is None:
             return
-        self._stop_queue()
+        self._queue.stop()
         self._scan.cancelled, self._is_scanning = True, True
         scan = self._scan = Steering()
         surveyor, items, card = Surveyor(self.folder), self.items, self._card
@@ -231,39 +226,15 @@ class WorklistState(QObject):
             item.survey = replace(item.survey, summary=Summary.of(result))
             self.arrange()
 
-    def _stop_queue(self) -> None:
-        self._queued.cancelled, self._is_queued = True, False
-
     def _queue_next(self) -> None:
-        if self._is_queued or self._is_scanning or self._analysis.is_running or not self.analyses:
+        is_held_up = self._queue.is_busy or self._is_scanning or self._analysis.is_running
+        if is_held_up or not self.analyses:
             return
         if (item := self._open_item()) and self._analysis.problem:
             item.problem = self._analysis.problem
             self._rearrange_soon()
-        waiting = (
-            i for i in (*self.listed, *self.items) if not (i.known or i.problem) and i is not item
-        )
-        if (chosen := next(waiting, None)) is None:
-            return
-        steering = self._queued = Steering()
-        self._is_queued = True
-
-        def settle(outcome: Summary | BaseException) -> None:
-            if isinstance(outcome, BaseException):
-                chosen.problem = describe(outcome)
-            elif chosen.survey is not None and chosen.survey.summary is None:
-                chosen.survey = replace(chosen.survey, summary=outcome)
-            self._is_queued = False
-            self._rearrange_soon()
-            self._queue_next()
-
-        work, model = (
-            partial(_analyse, chosen.path, self.desk.features, steering),
-            self._analysis.chosen_model,
-        )
-        self.desk.inference.submit(
-            Request(Priority.QUEUE, model, self._card, steering, work, settle, settle)
-        )
+        others = (each for each in (*self.listed, *self.items) if each is not item)
+        self._queue.start_first_of(others, self._card)
 
 
 def _survey_each(
@@ -282,20 +253,3 @@ def _survey_each(
             found.append(describe(error))
         time.sleep(0)  # Parsing is pure Python, and the window needs its turn.
     return found
-
-
-def _analyse(
-    path: Path, folder: FeatureFolder | None, steering: Steering, model: "Model", _: Post
-) -> Summary:
-    from mil_viewer.analysis.pipeline import carry_out
-
-    with open_slide(path) as slide:
-        key = review_key(ReviewFile(slide.fingerprint).load(), folder)
-        tissue, features = (
-            detect_tissue(slide, steering.checkpoint),
-            folder.file_for(path) if folder else None,
-        )
-        plan = plan_analysis(slide, model.card, "auto", tissue, features=features)
-        result = carry_out(plan, model, steering, None)
-        save_summary(summary_path(slide.fingerprint, model.card, key), result)
-    return Summary.of(result)
