@@ -1,6 +1,6 @@
 """An RNN over the most suspicious patches (Campanella et al. 2019).
 
-The patch classifier, which max pooling trains, learns along with the RNN instead of before it.
+The patch classifier learns along with the RNN instead of before it, as `max` does.
 """
 
 import torch
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from mil_viewer.catalog.card import AggregatorSpec
 from mil_viewer.model.aggregators.base import BagOutputs, Drop, Lesson, Projecting, keep
+from mil_viewer.model.aggregators.simple import log_sum_exp
 
 TOP_PATCHES = 10
 
@@ -31,4 +32,5 @@ class Rnn(Projecting):
         return BagOutputs(self.head(state).float())
 
     def own_loss(self, embedded: Tensor, outputs: BagOutputs, lesson: Lesson) -> Tensor | float:
-        return lesson.loss(self.against_zero(self.instance(lesson.drop(embedded)).amax(-2)))
+        scores = self.against_zero(self.instance(lesson.drop(embedded)).float())
+        return lesson.loss(torch.stack([scores.amax(-2), log_sum_exp(scores)]))

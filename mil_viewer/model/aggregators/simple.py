@@ -15,6 +15,7 @@ from mil_viewer.explain.pooling import Pooling
 from mil_viewer.model.aggregators.base import (
     BagOutputs,
     Drop,
+    Lesson,
     PatchOutputs,
     Patchwise,
     Projecting,
@@ -43,6 +44,10 @@ class MeanOfScores(_OfScores, Patchwise):
 
 class MaxOfScores(_OfScores, Patchwise):
     pooling: ClassVar[Pooling] = "max"
+
+    def own_loss(self, embedded: Tensor, outputs: BagOutputs, lesson: Lesson) -> Tensor | float:
+        """The maximum teaches one patch, so a lesion that starts low might never be found."""
+        return lesson.loss(log_sum_exp(self.read(embedded).scores))
 
 
 class LogSumExpOfScores(_OfScores):
