@@ -9,10 +9,14 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import shapely
+from PIL import Image
 from PySide6.QtCore import QEventLoop, QSize, Qt, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
@@ -20,18 +24,23 @@ from PySide6.QtWidgets import QApplication, QDialog, QWidget
 from mil_viewer.catalog.library import find_model
 from mil_viewer.demo.cohort import write_cohort
 from mil_viewer.demo.slides import demo_slide
+from mil_viewer.explain.layers import Layer
 from mil_viewer.review.shapes import Kind, Shape, ellipse_within
+from mil_viewer.store.settings import update_settings
+from mil_viewer.ui.canvas.images import to_rgb
 from mil_viewer.ui.compare import Mode
 from mil_viewer.ui.export.figure import render_figure
+from mil_viewer.ui.state.analysis_state import Stage
 from mil_viewer.ui.window import MainWindow
 
 WINDOW, WIDEST = QSize(1366, 768), 1920
+FILM_WIDTH, FRAME_MS = 1024, 100
 
 
-def wait(condition: Callable[[], object] = lambda: True) -> None:
+def wait(condition: Callable[[], object] = lambda: True, milliseconds: int = 700) -> None:
     while True:
         loop = QEventLoop()
-        QTimer.singleShot(700, loop.quit)
+        QTimer.singleShot(milliseconds, loop.quit)
         loop.exec()
         if condition():
             return
@@ -46,6 +55,37 @@ def make_day(folder: Path) -> Path:
         shutil.copy(slide, case / f"Synthetic {'ABCDE'[index]}.tiff")
     shutil.copy(demo_slide(), day / "Case 2" / "Synthetic node.tiff")
     return day
+
+
+def record_main_job(window: MainWindow, out: Path) -> None:
+    frames: list[Image.Image] = []
+    times: list[float] = []
+
+    def shoot() -> None:
+        frame = Image.fromarray(to_rgb(window.grab().toImage()))
+        frames.append(frame.resize((FILM_WIDTH, FILM_WIDTH * frame.height // frame.width)))
+        times.append(time.monotonic())
+
+    wait()
+    camera = QTimer(window, interval=FRAME_MS)
+    camera.timeout.connect(shoot)
+    window.prompts.open_demo()
+    wait(lambda: window.analysis.stage in (Stage.ANALYSING, Stage.DONE), 20)
+    camera.start()
+    wait(lambda: not window.analysis.is_running)
+    overlays, findings = window.overlays, window.findings
+    for step in (
+        partial(overlays.show_layer, Layer.ATTENTION),
+        partial(overlays.show_layer, Layer.SHAPLEY),
+        partial(overlays.visit, 0),
+        partial(findings.step, 1),
+        partial(findings.judge, True),
+    ):
+        step()
+        wait(milliseconds=1500)
+    camera.stop()
+    durations = [round(1000 * (b - a)) for a, b in pairwise([*times, times[-1] + 1])]
+    frames[0].save(out, save_all=True, append_images=frames[1:], duration=durations, quality=60)
 
 
 def take_pictures(window: MainWindow, scratch: Path, out: Path) -> None:
@@ -65,7 +105,6 @@ def take_pictures(window: MainWindow, scratch: Path, out: Path) -> None:
         shoot(name, dialog)
         dialog.close()
 
-    window.desk.set(reader="Demo reader")
     window.worklist.open(make_day(scratch))
     wait(lambda: window.worklist.items and all(item.known for item in window.worklist.items))
     window.worklist.visit(
@@ -110,12 +149,18 @@ def take_pictures(window: MainWindow, scratch: Path, out: Path) -> None:
 
 if __name__ == "__main__":
     target = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parents[1] / "docs" / "pictures")
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["MIL_VIEWER_HOME"] = home
-        application, main = QApplication([]), MainWindow(find_model("demo"))
-        main.resize(WINDOW.expandedTo(main.screen().size()) if sys.argv[1:] else WINDOW)
-        main.show()
-        try:
-            take_pictures(main, Path(home), target.absolute())
-        finally:
-            main.close()
+    application, target = QApplication([]), target.absolute()
+    for job in (
+        lambda window, _: record_main_job(window, target / "main-job.webp"),
+        partial(take_pictures, out=target),
+    ):
+        with tempfile.TemporaryDirectory() as home:
+            os.environ["MIL_VIEWER_HOME"] = home
+            update_settings(has_toured=True, reader="Demo reader")
+            main = MainWindow(find_model("demo"))
+            main.resize(WINDOW.expandedTo(main.screen().size()) if sys.argv[1:] else WINDOW)
+            main.show()
+            try:
+                job(main, Path(home))
+            finally:
+                main.close()

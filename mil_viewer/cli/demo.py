@@ -28,7 +28,8 @@ def demo(
         with progress_bar("Drawing slides") as show:
             write_cohort(cohort, on_share=show)
         table, slides = (shlex.quote(str(cohort / name)) for name in ("labels.csv", "slides"))
-        console.print(f"Now try: mil-viewer train {table} --slides {slides} --out my.safetensors")
+        rest = f"--encoder {DEMO_MODEL} --out my.safetensors"
+        console.print(f"Now try: mil-viewer train {table} --slides {slides} {rest}")
         if out is None:
             return
     if out is None and not has_display():

@@ -10,7 +10,7 @@ from inputs import cohort, cohort_features, run_script
 import mil_viewer
 from mil_viewer.catalog.methods import METHODS, RECIPES
 
-COLUMNS = ("Method", "Slide AUC", "Patch AUC", "Training, s", "100,000 patches, s", "GB", "Shapley")
+COLUMNS = ("Method", "Slide AUC", "Patch AUC", "`train`, s", "100,000 patches, s", "GB", "Shapley")
 LEFT_OUT = {"coarse-fine": "needs three classes", "pseudo-bags": "is pmil"}
 CHOICES = [*METHODS, *(f"abmil+{each}" for each in RECIPES if each not in LEFT_OUT)]
 

@@ -31,10 +31,9 @@ def measure():
     cohort_features()
     for method in METHODS:
         (ours,) = run_script("training_session.py", "ours", method)
-        *plain, standardised = run_script("training_session.py", "torchmil", method, python=PEERS)
-        for title, settings in ((f"`{method}`", plain), ("…standardised for it", [standardised])):
-            theirs = max(settings, key=reached)
+        settings = run_script("training_session.py", "torchmil", method, python=PEERS)
+        for title, theirs in zip((f"`{method}`", "…standardised for it"), settings, strict=True):
             target = min(reached(ours), reached(theirs)) - MARGIN
-            times = seconds_to(ours, target), min(seconds_to(each, target) for each in settings)
+            times = seconds_to(ours, target), seconds_to(theirs, target)
             ratio = f"{times[1] / times[0]:.1f}"
             yield title, spread(ours), spread(theirs), *(f"{t:.1f}" for t in times), ratio

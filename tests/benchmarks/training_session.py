@@ -4,6 +4,7 @@ It prints, for each setting and seed, validation AUC against time, and the test 
 """
 
 import copy
+import itertools
 import json
 import sys
 import time
@@ -20,12 +21,8 @@ from mil_viewer.training.settings import TrainSettings
 from mil_viewer.training.trainer import Trainer
 
 TRAIN, VALID, TEST = (parts("resnet50-trunc")[part][0] for part in Part)
-PEER_SETTINGS = (
-    {"batch": 1, "rate": 5e-4},
-    {"batch": 8, "rate": 1e-3},
-    {"batch": 8, "rate": 5e-4, "standardised": True},
-)
-MOST_EPOCHS, PATIENCE = 30, 5
+PEER_SETTINGS = {"batch": 1, "rate": 5e-4}, {"batch": 8, "rate": 5e-4, "standardised": True}
+MOST_SECONDS, PATIENCE = 40, 5
 
 
 def ours(method, seed):
@@ -84,7 +81,7 @@ def torchmil(method, seed, batch, rate, standardised=False):
     train, valid, test = ((each - mean) * scale for each in (train, valid, stacked(TEST)))
     network, curve = peer_network(method, train.shape[-1]), []
     started, optimiser = time.perf_counter(), torch.optim.Adam(network.parameters(), rate)
-    for epoch in range(MOST_EPOCHS):
+    for epoch in itertools.count():
         for chosen in torch.randperm(len(train)).split(batch):
             optimiser.zero_grad()
             bags = train[chosen]
@@ -95,7 +92,7 @@ def torchmil(method, seed, batch, rate, standardised=False):
         curve.append((time.perf_counter() - started, auc))
         if (best_epoch := np.argmax([auc for _, auc in curve])) == epoch:
             best = copy.deepcopy(network)
-        if epoch - best_epoch >= PATIENCE:
+        if epoch - best_epoch >= PATIENCE or curve[-1][0] > MOST_SECONDS:
             break
     return {"curve": curve, "test": peer_auc(best, test, TEST)}
 

@@ -26,7 +26,7 @@ from mil_viewer.store.cache_limit import clear_cache
 from mil_viewer.ui.dialogs.scale import ScaleDialog
 
 ACTIONS = 2000
-LEFT_ALONE = ("Quit", "Open the demo slide", "Full screen", "Light theme")
+LEFT_ALONE = ("Quit", "Open the demo slide", "Take the tour", "Full screen", "Light theme")
 """The first ends the test, and the others take seconds each."""
 
 
