@@ -128,7 +128,8 @@ def left_out_notices(cohort: Cohort, split: Split | None = None) -> list[str]:
 def describe_study(study: Study) -> Iterator[str]:
     columns = study.cohort.table.columns
     yield "Columns: " + ", ".join(f"{role} = “{name}”" for role, name in columns.items())
-    yield f"Negative class: {study.negative_class or NO_NEGATIVE}"
+    if "time" not in columns:
+        yield f"Negative class: {study.negative_class or NO_NEGATIVE}"
     yield ""
     rows = count_table(study)
     width = max(len(row[0]) for row in rows)

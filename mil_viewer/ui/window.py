@@ -146,7 +146,7 @@ class MainWindow(QMainWindow):
             prompts.show_card,
             prompts.manage_models,
         )
-        self.layers = LayersPanel(self.overlays)
+        self.layers = LayersPanel(self.overlays, self.probes.map_regions)
         self.slide_list = WorklistPanel(self.worklist, prompts.open_folder)
         self.review = FindingsPanel(self.findings)
         self.ranking = RankingPanel(self.overlays, self._thumbnails, self.probes.find_similar)

@@ -15,6 +15,7 @@ from mil_viewer.store.settings import load_settings
 from mil_viewer.ui.dialogs.export import ExportDialog
 from mil_viewer.ui.dialogs.scale import ScaleDialog
 from mil_viewer.ui.export.caption import caption_lines
+from mil_viewer.ui.panels.layers import LAYERS
 from mil_viewer.ui.state.analysis_state import Stage
 
 
@@ -190,8 +191,9 @@ def test_layer_controls_change_the_picture(user, node, lesion_centres):
         seen.append(user.pixels())
         return np.abs(seen[-1] - seen[-2])[:500].sum() > 10_000
 
-    for button in layers.layers.buttons[::-1]:
+    for button, layer in zip(layers.layers.buttons[::-1], LAYERS[::-1], strict=True):
         user.click(button)
+        wait_until(lambda layer=layer: user.window.overlays.style.layer is layer)
         assert changed()
     for expected in (Layer.ATTENTION, Layer.SHAPLEY):
         user.press("F")

@@ -15,7 +15,7 @@ from mil_viewer.ui.theme import text_font
 MARGIN, PADDING = 12, 10
 LONGEST_BAR = 140
 LEGEND_WIDTH = 290
-PLATE, INK, FAINT_INK = QColor(18, 20, 25, 222), QColor("#f2f4f7"), QColor("#b4bcc8")
+PLATE, INK, FAINT_INK = QColor("#272a31"), QColor("#f2f4f7"), QColor("#b4bcc8")
 _LEFT, _CENTRE, _RIGHT = (
     side | Qt.AlignmentFlag.AlignVCenter
     for side in (

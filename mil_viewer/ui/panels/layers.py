@@ -1,5 +1,7 @@
 """The Layers dock: which heatmap is shown, and how."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QWidget
 
@@ -17,7 +19,7 @@ from mil_viewer.ui.widgets import (
     show_choices,
 )
 
-LAYERS = (*MEASURES, Layer.TISSUE, Layer.PSEUDO_BAGS)
+LAYERS = (*MEASURES, Layer.REGIONAL, Layer.TISSUE, Layer.PSEUDO_BAGS)
 MEANINGS = {
     Layer.SHAPLEY: "How far each patch moved the slide's score for, or against, this class.",
     Layer.ATTENTION: "Where the model looked. This is not evidence for any class.",
@@ -30,13 +32,13 @@ MEANINGS = {
 
 
 class LayersPanel(QWidget):
-    def __init__(self, overlays: OverlayState) -> None:
+    def __init__(self, overlays: OverlayState, map_regions: Callable[[], None]) -> None:
         super().__init__()
-        self._overlays = overlays
+        self._overlays, self._map_regions = overlays, map_regions
         self.layers = Segments(
             (layer.capitalize().replace("-", " ") for layer in LAYERS), len(MEASURES)
         )
-        self.layers.chosen.connect(lambda index: overlays.show_layer(LAYERS[index]))
+        self.layers.chosen.connect(lambda index: self._choose_layer(LAYERS[index]))
         self.meaning = paragraph(role="small")
         self.classes = combo("Class")
         self.classes.currentIndexChanged.connect(overlays.show_class)
@@ -73,6 +75,12 @@ class LayersPanel(QWidget):
         overlays.changed.connect(self._refresh)
         self._refresh()
 
+    def _choose_layer(self, layer: Layer) -> None:
+        if layer is Layer.REGIONAL:
+            self._map_regions()
+        else:
+            self._overlays.show_layer(layer)
+
     def _choose_colours(self, name: str) -> None:
         self._overlays.restyle(**{"diverging_map" if name in DIVERGING else "sequential_map": name})
 
@@ -90,9 +98,13 @@ class LayersPanel(QWidget):
         show_choices(self.classes, overlays.analysis.card.classes, style.class_index)
         is_shared = layer is Layer.ATTENTION and not (result and result.attends_per_class)
         self.classes.setEnabled(not is_shared and layer not in (Layer.TISSUE, Layer.SIMILARITY))
-        attention = self.layers.buttons[LAYERS.index(Layer.ATTENTION)]
-        attention.setEnabled(overlays.offers(Layer.ATTENTION))
-        attention.setToolTip("" if attention.isEnabled() else NO_ATTENTION)
+        for each, is_offered, reason in (
+            (Layer.ATTENTION, overlays.offers(Layer.ATTENTION), NO_ATTENTION),
+            (Layer.REGIONAL, bool(result and result.is_complete), "The slide must be read first."),
+        ):
+            button = self.layers.buttons[LAYERS.index(each)]
+            button.setEnabled(is_offered)
+            button.setToolTip("" if is_offered else reason)
         self._form.setRowVisible(self.bags, layer is Layer.PSEUDO_BAGS)
         is_signed = layer is Layer.SHAPLEY
         maps = list(DIVERGING if is_signed else SEQUENTIAL)

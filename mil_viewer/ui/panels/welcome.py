@@ -51,7 +51,7 @@ class Welcome(QFrame):
         )
         self.public_slides.setToolTip(PUBLIC_SLIDES)
         offer = label("No slide at hand? Free lymph-node slides can be downloaded from", "muted")
-        public = row(None, offer, self.public_slides, None, spacing=0)
+        public = row(None, offer, self.public_slides, None, spacing=4)
         self._recent = QWidget()
         self._layout = column(None, column(*texts), buttons, public, self._recent, None, spacing=22)
         self.setLayout(self._layout)
