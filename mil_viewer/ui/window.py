@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
@@ -43,7 +43,7 @@ from mil_viewer.ui.worklist.lookahead import Lookahead
 from mil_viewer.ui.worklist.panel import WorklistPanel
 from mil_viewer.ui.worklist.state import WorklistState
 
-SCREEN_SHARE = 0.9
+SCREEN_SHARE, WHOLE_TOOLBAR = 0.9, QSize(1280, 0)
 
 
 class MainWindow(QMainWindow):
@@ -65,7 +65,8 @@ class MainWindow(QMainWindow):
         self.menus.add_at_right(label("Model  ", "muted"), self.model_chooser)
         self._connect()
         if not self.docks.restore():
-            self.resize(self.screen().availableSize() * SCREEN_SHARE)
+            screen = self.screen().availableSize()
+            self.resize((screen * SCREEN_SHARE).expandedTo(WHOLE_TOOLBAR).boundedTo(screen))
         self._follow_slide()
         QTimer.singleShot(0, self, self.menus.paint_icons)
         if problem := settings_problem():

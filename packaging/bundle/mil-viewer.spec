@@ -27,7 +27,8 @@ analysis = Analysis(
         *(each for name in ("mil-viewer", *LIBRARIES) for each in copy_metadata(name)),
     ],
     hiddenimports=[module for name in NAMED for module in collect_submodules(name)],
-    excludes=["dask", "distributed", "hypothesis", "mypy", "pytest", "tkinter", "triton"],
+    # readline is under the GPL, and nothing here needs it.
+    excludes=["dask", "distributed", "hypothesis", "mypy", "pytest", "readline", "tkinter", "triton"],
 )
 write_notices(NOTICES, [source for _, source, _ in analysis.pure + analysis.binaries + analysis.datas])
 modules = PYZ(analysis.pure)

@@ -14,7 +14,7 @@ class ModelChooser(QComboBox):
     def __init__(self, analysis: AnalysisState, use: Callable[[Path], None]) -> None:
         super().__init__()
         self.setAccessibleName("Model")
-        self.setMinimumWidth(150)
+        self.setMinimumWidth(125)
         self._analysis, self._use = analysis, use
         self._paths: list[Path] = []
         self.activated.connect(self._choose)

@@ -24,6 +24,7 @@ class TrainingProgress(QWidget):
         self.notes = paragraph(role="notice")
         self.bar = QProgressBar(textVisible=False)
         self.losses, self.auc = Plot("Epoch", "negative", "positive"), Plot("Epoch", "positive")
+        self.auc.graph.setLimits(yMin=-0.01, yMax=1.01)
         training, validation = label("Training loss", "small"), label("Validation loss", "small")
         restyle(training, "tone", "negative")
         restyle(validation, "tone", "positive")
