@@ -12,6 +12,7 @@ from torch import Tensor
 
 from mil_viewer.catalog.card import RISK, ModelCard
 from mil_viewer.cohort.labels import Part
+from mil_viewer.cohort.matching import Entry
 from mil_viewer.cohort.splits import Split
 from mil_viewer.cohort.study import Study
 from mil_viewer.model.familiarity import Familiarity
@@ -24,6 +25,8 @@ from mil_viewer.training.gathering import Gathered
 from mil_viewer.training.scoring import class_indices
 from mil_viewer.training.settings import TrainSettings
 from mil_viewer.training.trainer import Epoch, Trainer
+
+REFITTED_KEY = "refitted"
 
 
 @dataclass(frozen=True)
@@ -39,17 +42,10 @@ class Fitter:
     tissue: str
     encoder_weights: Mapping[str, Tensor]
 
-    def fit(self, split: Split, on_epoch: Callable[[Epoch], None]) -> Model:
-        train, valid = (self._bags(split, part) for part in (Part.TRAIN, Part.VALID))
-        is_survival, has_negative = self.study.outputs == (RISK,), bool(self.study.negative_class)
-        trainer = Trainer(
-            train,
-            valid,
-            self.settings,
-            self.device,
-            is_survival=is_survival,
-            has_negative=has_negative,
-        )
+    def fit(self, split: Split, on_epoch: Callable[[Epoch], None], *, is_tested: bool) -> Model:
+        """Unless `is_tested`, the validation slides will be what the model is measured on."""
+        train, valid = self._bags(split[Part.TRAIN]), self._bags(split[Part.VALID])
+        trainer = self._trainer(train, valid)
         aggregator = trainer.run(on_epoch, Checkpoint(self.work / self._run_key(split)))
         familiarity = Familiarity(trainer.spec.feature_width)
         familiarity.fit(trainer.sample)
@@ -59,7 +55,7 @@ class Fitter:
         card = ModelCard(
             name=self.name,
             tissue=self.tissue,
-            task="risk" if is_survival else "softmax",
+            task="risk" if self.study.outputs == (RISK,) else "softmax",
             classes=self.study.outputs,
             negative_class=self.study.negative_class,
             patch_um=self.gathered.patch_um,
@@ -69,11 +65,29 @@ class Fitter:
             training=self._record(split, trainer),
         )
         model = Model(card, aggregator, familiarity, self.encoder_weights, self.device)
-        return model.revised(calibration=calibrate(model, valid, valid.labels, times=valid.times))
+        model = model.revised(calibration=calibrate(model, valid, valid.labels, times=valid.times))
+        is_set_aside = any(entry.part is Part.VALID for entry in split[Part.VALID])
+        if not is_tested or is_set_aside or not trainer.only_stops_by_validation:
+            return model
+        # A small cohort cannot spare slides. The calibration stays that of the run without them.
+        again = self._trainer(self._bags(split[Part.TRAIN] + split[Part.VALID]), valid)
+        aggregator = again.run_for(trainer.best_epoch.number)
+        model = Model(model.card, aggregator, familiarity, self.encoder_weights, self.device)
+        return model.revised(training=card.training | {REFITTED_KEY: True})
 
-    def _bags(self, split: Split, part: Part) -> BagSet:
-        paths = [self.gathered.files[entry.slide_id].path for entry in split[part]]
-        return BagSet(paths, class_indices(self.study.outputs, split[part]), split[part])
+    def _trainer(self, train: BagSet, valid: BagSet) -> Trainer:
+        return Trainer(
+            train,
+            valid,
+            self.settings,
+            self.device,
+            is_survival=self.study.outputs == (RISK,),
+            has_negative=bool(self.study.negative_class),
+        )
+
+    def _bags(self, entries: list[Entry]) -> BagSet:
+        paths = [self.gathered.files[entry.slide_id].path for entry in entries]
+        return BagSet(paths, class_indices(self.study.outputs, entries), entries)
 
     def _run_key(self, split: Split) -> str:
         """A checkpoint is resumed only by a run with the very same slides, labels and settings."""

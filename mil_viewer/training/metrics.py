@@ -72,8 +72,10 @@ def _with_intervals(
 
 
 def _interval(values: Floats) -> list[float] | None:
+    """Where no slide is wrong, every resample agrees, which says nothing of the uncertainty."""
     defined = values[np.isfinite(values)]
-    return np.quantile(defined, (0.025, 0.975)).tolist() if len(defined) else None
+    ends = np.quantile(defined, (0.025, 0.975)).tolist() if len(defined) else [0, 0]
+    return ends if ends[0] < ends[1] else None
 
 
 def _finite(value: float) -> float | None:

@@ -100,11 +100,23 @@ class Trainer:
                         checkpoint.save(self._copies, self._optimiser, asdict(self._place))
                     report(self.history[-1])
         best = copy.deepcopy(self._copy("best"))
-        # A risk has no zero of its own, and a recipe may make a network lean one way.
-        if not self._is_scant or self._classes == 1 or self._settings.recipes:
+        if not self.only_stops_by_validation:
             offsets = self._objective.validate(self._valid, self._valid_logits(best)).offsets
             best.shift(torch.from_numpy(offsets).float().to(self._device))
         return best
+
+    def run_for(self, epochs: int) -> Aggregator:
+        """Train with no validation, for as long as another run found best."""
+        with limited_blas(1):
+            self._deal()
+            for done in range(epochs):
+                self._train_epoch(done)
+        return copy.deepcopy(self._copy("average"))
+
+    @property
+    def only_stops_by_validation(self) -> bool:
+        # A risk has no zero of its own, and a recipe may make a network lean one way.
+        return self._is_scant and self._classes > 1 and not self._settings.recipes
 
     @property
     def history(self) -> list[Epoch]:
@@ -116,7 +128,7 @@ class Trainer:
 
     def _advance(self) -> None:
         place, settings = self._place, self._settings
-        train_loss = self._train_epoch()
+        train_loss = self._train_epoch(len(place.history))
         logits = self._valid_logits(self._copy("average"))
         if not np.isfinite(logits).all():
             raise ModelError("Training diverged; try a lower learning rate.")
@@ -154,9 +166,9 @@ class Trainer:
         rng = np.random.default_rng([settings.seed, 0, stage])
         self.dealt = deal_bags(self._train, settings.stages[stage][1], dealer, settings, rng)
 
-    def _train_epoch(self) -> float:
+    def _train_epoch(self, done: int) -> float:
         # Seeded by the epoch's number, so that a resumed run goes on exactly as it would have.
-        rng = np.random.default_rng([self._settings.seed, 1, len(self._place.history)])
+        rng = np.random.default_rng([self._settings.seed, 1, done])
         generator = torch.Generator(self._device).manual_seed(int(rng.integers(2**31)))
         drop, steps = dropout(self.spec.dropout, generator), self._objective.steps(rng).tolist()
         learning, average = (list(self._copy(r).parameters()) for r in ("learning", "average"))

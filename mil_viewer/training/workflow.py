@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from mil_viewer.model.device import choose_device
 from mil_viewer.model.encoder_sources import embedded_weights
 from mil_viewer.model.model import Model
 from mil_viewer.store.folders import cache_folder
-from mil_viewer.training.fitting import Fitter
+from mil_viewer.training.fitting import REFITTED_KEY, Fitter
 from mil_viewer.training.gathering import UNVERIFIED_NOTICE, Gathered, Report
 from mil_viewer.training.order import NEEDS_CONTEXT, Order, check_order, gather
 from mil_viewer.training.outputs import figure_table, write_details, write_metrics
@@ -59,11 +60,12 @@ def fit_and_save(
         said = {"event": "epoch", "run": run, "figure": figure, "deals": order.settings.deals}
         return lambda epoch: report(said | asdict(epoch))
 
+    fit = partial(fitter.fit, is_tested=bool(folds or split[Part.TEST]))
     by_fold = [
-        score(fitter.fit(fold, on_epoch(f"fold {number}")), fold[Part.TEST], gathered, truth)
+        score(fit(fold, on_epoch(f"fold {number}")), fold[Part.TEST], gathered, truth)
         for number, fold in enumerate(folds, start=1)
     ]
-    model = fitter.fit(split, on_epoch("model"))
+    model = fit(split, on_epoch("model"))
     held_out = score(model, split[Part.TEST] or split[Part.VALID], gathered, truth)
     counted = [each for fold in by_fold for each in fold] or held_out
     metrics = _metrics(model, by_fold, held_out, has_test=bool(split[Part.TEST]))
@@ -72,7 +74,7 @@ def fit_and_save(
     metrics["notices"] += doubts.values()
     metrics["failed"] = gathered.failures
     model = model.revised(
-        notes=_notes(split, order.settings) | doubts,
+        notes=_notes(split, order.settings, REFITTED_KEY in model.card.training) | doubts,
         tables={f"Measured on {metrics['measured_on']}": figure_table(metrics)},
     )
     model.save(out)
@@ -116,10 +118,11 @@ def _metrics(
     return metrics | extra | {"folds": folds, "measured_on": measured_on, "notices": []}
 
 
-def _notes(split: Split, settings: TrainSettings) -> dict[str, str]:
+def _notes(split: Split, settings: TrainSettings, is_refitted: bool) -> dict[str, str]:
     train, valid = (count(len(split[part]), "slide") for part in (Part.TRAIN, Part.VALID))
     method = f"{settings.title}, from slide labels alone, with seed {settings.seed}"
-    return {"Trained on": f"{train}, and calibrated on another {valid}. Method: {method}."}
+    again = ", then trained again on both" if is_refitted else ""
+    return {"Trained on": f"{train}, and calibrated on another {valid}{again}. Method: {method}."}
 
 
 def _mistake(scored: Scored) -> dict[str, object]:

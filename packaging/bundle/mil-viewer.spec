@@ -23,7 +23,7 @@ analysis = Analysis(
     + collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd"]),
     datas=[
         (str(ROOT / "resources"), "mil_viewer/resources"),
-        *(each for name in ("qtawesome", "font_roboto") for each in collect_data_files(name)),
+        *(each for name in ("font_roboto", "kernels", "qtawesome") for each in collect_data_files(name)),
         *(each for name in ("mil-viewer", *LIBRARIES) for each in copy_metadata(name)),
     ],
     hiddenimports=[module for name in NAMED for module in collect_submodules(name)],

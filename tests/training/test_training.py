@@ -223,3 +223,32 @@ def test_calibration_recovers_a_known_distortion():
         np.column_stack([0 * log_odds, 3 * log_odds + 2]), labels, with_offsets=True
     )
     assert (scaling.temperature, np.diff(scaling.offsets)[0]) == pytest.approx((3, -2), abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("parts", "learns_from_validation"),
+    [({}, True), ({0: "test"}, True), ({0: "test", 1: "valid"}, False), ({0: "train"}, False)],
+    ids=["drawn", "test marked", "validation marked", "no test slides"],
+)
+def test_a_small_cohort_is_trained_again_on_slides_that_it_need_not_spare(
+    planted, tmp_path, parts, learns_from_validation
+):
+    rows = ["slide_id,label,split"]
+    for index, row in enumerate(read_csv(planted / "labels.csv")):
+        rows.append(
+            f"{row['slide_id']},{row['label']},{parts.get(index % 5, 'train' if parts else '')}"
+        )
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    model, _ = train(
+        tmp_path, tmp_path / "m.safetensors", method="abmil", features=planted / "features"
+    )
+    # A network standardises by the slides that it learns from; familiarity, by the training part.
+    is_same = np.allclose(model.aggregator.feature_mean, model.familiarity.mean, atol=1e-5)
+    assert is_same != learns_from_validation
+    assert ("trained again" in model.card.notes["Trained on"]) == learns_from_validation
+
+
+def test_no_interval_is_claimed_where_no_slide_is_wrong():
+    labels = np.array([0, 1, 0, 1])
+    metrics = slide_metrics(labels, np.eye(2)[labels], "abcd", [1])
+    assert metrics["accuracy"] == 1 and not any(metrics["intervals_95"].values())
