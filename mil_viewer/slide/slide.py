@@ -27,7 +27,8 @@ from mil_viewer.slide.scale import file_scale
 PIECE_PX = 2048
 """The most that is read at once along each side, however far a read is shrunk."""
 MAX_SIDE_PX = 2_000_000
-SLOW_DISK_THREADS = 48
+SLOW_DISK_THREADS = 64
+"""A 1080p view has up to 54 tiles, which are then all under way at once."""
 Value = TypeVar("Value")
 
 
