@@ -30,7 +30,8 @@ def compare_methods(
         for each in orders:
             report({"event": "note", "text": f"Training {each.settings.title}"})
             started = perf_counter()
-            metrics = fit_and_save(study, each, gathered, work, lambda _: None)[1]
+            # Only some methods can be refitted, and they would then have had more slides.
+            metrics = fit_and_save(study, each, gathered, work, lambda _: None, may_refit=False)[1]
             seconds = f"{perf_counter() - started:.0f}"
             rows.append(
                 {"Method": each.settings.title, **dict(_cells(metrics)), "Seconds": seconds}

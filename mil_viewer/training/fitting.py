@@ -42,8 +42,7 @@ class Fitter:
     tissue: str
     encoder_weights: Mapping[str, Tensor]
 
-    def fit(self, split: Split, on_epoch: Callable[[Epoch], None], *, is_tested: bool) -> Model:
-        """Unless `is_tested`, the validation slides will be what the model is measured on."""
+    def fit(self, split: Split, on_epoch: Callable[[Epoch], None], *, may_refit: bool) -> Model:
         train, valid = self._bags(split[Part.TRAIN]), self._bags(split[Part.VALID])
         trainer = self._trainer(train, valid)
         aggregator = trainer.run(on_epoch, Checkpoint(self.work / self._run_key(split)))
@@ -67,7 +66,7 @@ class Fitter:
         model = Model(card, aggregator, familiarity, self.encoder_weights, self.device)
         model = model.revised(calibration=calibrate(model, valid, valid.labels, times=valid.times))
         is_set_aside = any(entry.part is Part.VALID for entry in split[Part.VALID])
-        if not is_tested or is_set_aside or not trainer.only_stops_by_validation:
+        if not may_refit or is_set_aside or not trainer.only_stops_by_validation:
             return model
         # A small cohort cannot spare slides. The calibration stays that of the run without them.
         again = self._trainer(self._bags(split[Part.TRAIN] + split[Part.VALID]), valid)

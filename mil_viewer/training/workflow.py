@@ -44,7 +44,13 @@ def run_training(study: Study, order: Order, report: Report) -> tuple[Model, dic
 
 
 def fit_and_save(
-    study: Study, order: Order, gathered: Gathered, work: Path, report: Report
+    study: Study,
+    order: Order,
+    gathered: Gathered,
+    work: Path,
+    report: Report,
+    *,
+    may_refit: bool = True,
 ) -> tuple[Model, dict[str, Any]]:
     out, device = order.out, choose_device(order.resources.device)
     if METHODS[order.settings.method].needs_context and not gathered.encoder.context:
@@ -60,7 +66,8 @@ def fit_and_save(
         said = {"event": "epoch", "run": run, "figure": figure, "deals": order.settings.deals}
         return lambda epoch: report(said | asdict(epoch))
 
-    fit = partial(fitter.fit, is_tested=bool(folds or split[Part.TEST]))
+    # With nothing else to be measured on, the model must not learn from the validation slides.
+    fit = partial(fitter.fit, may_refit=may_refit and bool(folds or split[Part.TEST]))
     by_fold = [
         score(fit(fold, on_epoch(f"fold {number}")), fold[Part.TEST], gathered, truth)
         for number, fold in enumerate(folds, start=1)

@@ -96,5 +96,7 @@ def test_compare_trains_on_one_split_and_prints_intervals(cli, planted, tmp_path
     assert status == 0 and len(printed.splitlines()) == 3 and " to " in printed
     names = [row["Method"] for row in read_csv(tmp_path / "comparison.csv")]
     assert names == ["max", "abmil+mixup"]
+    cards = (mil_viewer.load_model(tmp_path / f"{name}.safetensors").card for name in names)
+    assert len({card.notes["Trained on"].partition("Method")[0] for card in cards}) == 1
     first, second = (read_csv(tmp_path / f"{n}.evaluation" / "predictions.csv") for n in names)
     assert [row["slide_id"] for row in first] == [row["slide_id"] for row in second]
