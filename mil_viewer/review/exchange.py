@@ -16,6 +16,7 @@ from mil_viewer.review.limits import MAX_MB, AnnotationError, check_count, check
 from mil_viewer.review.shapes import Shape, lie_on_a_slide
 from mil_viewer.slide.geometry import Rect
 from mil_viewer.store.atomic import write_bytes
+from mil_viewer.store.collector import collector_paused
 from mil_viewer.store.text import check_size, read_text
 
 ANNOTATION_SUFFIXES = (".geojson", ".json", ".xml", ".annotations")
@@ -32,6 +33,7 @@ _MALFORMED = (
 )
 
 
+@collector_paused()
 def read_annotations(path: Path, bounds: Rect | None = None) -> list[Shape]:
     """Return shapes in uncropped level-0 pixels. `bounds` is the slide's scanned area."""
     check_size(path, MAX_MB)

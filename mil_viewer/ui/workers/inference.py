@@ -17,6 +17,7 @@ from PySide6.QtCore import QObject, QThread, Signal
 from mil_viewer.analysis.steering import Steering
 from mil_viewer.catalog.card import ModelCard
 from mil_viewer.errors import CancelledError, ModelError
+from mil_viewer.store.collector import collector_paused
 from mil_viewer.store.log import log_failure
 
 if TYPE_CHECKING:
@@ -128,17 +129,16 @@ class InferenceThread(QThread):
                 return model
         # torch and timm make a million long-lived objects. Each collection of them would stall the
         # window, so none runs while they load, and they are set aside afterwards.
-        gc.disable()
-        try:
-            from mil_viewer.model.model import load_model
+        with collector_paused():
+            try:
+                from mil_viewer.model.model import load_model
 
-            request.steering.checkpoint()
-            model = load_model(request.model_path)
-            _ = request.encodes and model.encoder
-        finally:
-            if not self._models:
-                gc.freeze()
-            gc.enable()
+                request.steering.checkpoint()
+                model = load_model(request.model_path)
+                _ = request.encodes and model.encoder
+            finally:
+                if not self._models:
+                    gc.freeze()
         if model.card != request.card:
             raise ModelError(f"{request.model_path.name} has changed, so choose it again.")
         self._models = [model, *self._models][:MODELS_KEPT]
