@@ -70,8 +70,9 @@ class Fitter:
             return model
         # A small cohort cannot spare slides. The calibration stays that of the run without them.
         again = self._trainer(self._bags(split[Part.TRAIN] + split[Part.VALID]), valid)
-        aggregator = again.run_for(trainer.best_epoch.number)
-        model = Model(model.card, aggregator, familiarity, self.encoder_weights, self.device)
+        if (refitted := again.repeat(trainer.best_epoch)) is None:
+            return model
+        model = Model(model.card, refitted, familiarity, self.encoder_weights, self.device)
         return model.revised(training=card.training | {REFITTED_KEY: True})
 
     def _trainer(self, train: BagSet, valid: BagSet) -> Trainer:

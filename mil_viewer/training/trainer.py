@@ -105,13 +105,18 @@ class Trainer:
             best.shift(torch.from_numpy(offsets).float().to(self._device))
         return best
 
-    def run_for(self, epochs: int) -> Aggregator:
-        """Train with no validation, for as long as another run found best."""
+    def repeat(self, best: Epoch) -> Aggregator | None:
+        """Train for as long as another run took to its best. Return None if this one does worse."""
         with limited_blas(1):
             self._deal()
-            for done in range(epochs):
+            for done in range(best.number):
                 self._train_epoch(done)
-        return copy.deepcopy(self._copy("average"))
+        network = copy.deepcopy(self._copy("average"))
+        logits = self._valid_logits(network)
+        if not np.isfinite(logits).all():
+            return None
+        _, auc, _ = self._objective.validate(self._valid, logits)
+        return network if auc >= best.valid_auc else None
 
     @property
     def only_stops_by_validation(self) -> bool:

@@ -4,6 +4,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from samples import planted_cohort, read_csv
 from sklearn import metrics as reference
@@ -14,6 +15,7 @@ from mil_viewer.training import bag_set
 from mil_viewer.training.calibration import fit_scaling
 from mil_viewer.training.metrics import slide_metrics
 from mil_viewer.training.settings import TrainSettings
+from mil_viewer.training.trainer import Epoch, Trainer
 
 QUICK = {
     "learning_rate": 1e-3,
@@ -252,3 +254,13 @@ def test_no_interval_is_claimed_where_no_slide_is_wrong():
     labels = np.array([0, 1, 0, 1])
     metrics = slide_metrics(labels, np.eye(2)[labels], "abcd", [1])
     assert metrics["accuracy"] == 1 and not any(metrics["intervals_95"].values())
+
+
+def test_a_second_run_that_fails_to_learn_is_thrown_away(planted):
+    paths = sorted((planted / "features").glob("s[01]_*.h5"))
+    labels = [int(path.name[1]) for path in paths]
+    right, wrong = (bag_set.BagSet(paths, each) for each in (labels, labels[::-1]))
+    settings = TrainSettings(method="abmil", learning_rate=1e-3)
+    best, cpu = Epoch(4, 0, 1, 0, 0, valid_auc=0.9), torch.device("cpu")
+    assert Trainer(right, right, settings, cpu).repeat(best) is not None
+    assert Trainer(wrong, right, settings, cpu).repeat(best) is None
