@@ -68,9 +68,11 @@ class Fitter:
         is_set_aside = any(entry.part is Part.VALID for entry in split[Part.VALID])
         if not may_refit or is_set_aside or not trainer.only_stops_by_validation:
             return model
+        best = trainer.best_epoch
+        del trainer, train  # Each set of bags keeps its own in memory.
         # A small cohort cannot spare slides. The calibration stays that of the run without them.
         again = self._trainer(self._bags(split[Part.TRAIN] + split[Part.VALID]), valid)
-        if (refitted := again.repeat(trainer.best_epoch)) is None:
+        if (refitted := again.repeat(best)) is None:
             return model
         model = Model(model.card, refitted, familiarity, self.encoder_weights, self.device)
         return model.revised(training=card.training | {REFITTED_KEY: True})
